@@ -9,7 +9,7 @@ from typing import Any, Dict, List
 RESOURCES = "device pinned heap mapped stream event context module graph texture fd thread".split()  # noqa: SIM905
 COUNTED = RESOURCES[: RESOURCES.index("fd")]
 ON_GPU = [resource for resource in COUNTED if resource not in ("heap", "mapped")]
-PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS = 4096, 1 << 18, 48, 64, 16
+PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS, TALLIES = 4096, 1 << 18, 48, 64, 16, 64
 PEAKS, WILL_TRACE, TRACE = 1, 2, 4
 NEVER = 1 << 62
 
@@ -35,19 +35,24 @@ class Peaks(ctypes.Structure):
     _fields_ = (*_numbers("count shift"), ("bucket", i64 * BUCKETS))
 
 
+class Tally(ctypes.Structure):
+    _fields_ = (*_numbers("thread bytes"), ("padding", i64 * 6))
+
+
 class Process(ctypes.Structure):
     _fields_ = (
-        *_numbers("pid alive cupti own_bytes own_heap ticks unwinding_ns main_heap"),
+        *_numbers("pid alive cupti own_bytes own_heap ticks unwinding_ns tallies"),
         ("level", Levels),
         ("at_exit", Levels),
         ("exited", Moment),
         ("name", ctypes.c_char * 16),
         ("peaks", Peaks * len(RESOURCES)),
+        ("tally", Tally * TALLIES),
     )
 
     def levels(self) -> Dict[str, int]:
         levels = dict(zip(COUNTED, self.level))
-        levels["heap"] += self.main_heap
+        levels["heap"] += sum(tally.bytes for tally in self.tally[: self.tallies])
         return levels
 
 

@@ -10,7 +10,7 @@ enum resource {
   DEVICE, PINNED, HEAP, MAPPED, STREAM, EVENT, CONTEXT, MODULE, GRAPH, TEXTURE, FD, THREAD, RESOURCES
 };
 
-enum { PROCESSES = 4096, SITES = 1 << 18, DEPTH = 48, BUCKETS = 64, REQUESTS = 16 };
+enum { PROCESSES = 4096, SITES = 1 << 18, DEPTH = 48, BUCKETS = 64, REQUESTS = 16, TALLIES = 64 };
 
 enum flag {
   PEAKS = 1,       // keep high-water marks, for a program whose loop is out of sight
@@ -38,17 +38,23 @@ struct peaks {
   i64 count, shift, bucket[BUCKETS];
 };
 
+// One thread's share of the heap. With a cache line to itself, it needs no atomics and slows no other.
+struct tally {
+  i64 thread, bytes, padding[6];
+};
+
 struct process {
   i64 pid, alive;
   i64 cupti;      // 0 before CUDA starts, 1 when the ledger is attached, else minus CUPTI's error
   i64 own_bytes;  // what the probe itself has mapped
   i64 own_heap;   // what CUPTI holds of the heap
   i64 ticks, unwinding_ns;
-  i64 main_heap;  // the first thread's share of the heap, kept apart so that it needs no atomics
+  i64 tallies;    // how many are in use
   i64 level[RESOURCES], at_exit[RESOURCES];
   struct moment exited;
   char name[16];
   struct peaks peaks[RESOURCES];
+  struct tally tally[TALLIES];
 };
 
 struct out_of_memory {

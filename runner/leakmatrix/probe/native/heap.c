@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static struct {
   void *(*malloc)(size_t), *(*calloc)(size_t, size_t), *(*realloc)(void *, size_t);
@@ -46,13 +48,39 @@ __attribute__((cold)) static int find_allocator(void) {
 static inline int ready(void) { return !UNLIKELY(!next.free) || find_allocator(); }
 
 // What a block takes from the heap. glibc keeps that in the word before it.
+static inline i64 glibc_footprint(void *block) { return ((size_t *)block)[-1] & ~(size_t)7; }
+
 static inline i64 footprint(void *block) {
-  return UNLIKELY(!next.is_glibc) ? next.usable_size(block) : ((size_t *)block)[-1] & ~(size_t)7;
+  return UNLIKELY(!next.is_glibc) ? (i64)next.usable_size(block) : glibc_footprint(block);
+}
+
+static __thread i64 *tally;
+static __thread int has_asked_for_tally;
+
+void forget_tally(void) {
+  tally = NULL;
+  has_asked_for_tally = 0;
+}
+
+// Takes an unused tally, or goes on with that of a thread that has ended. Threads beyond them use atomics.
+__attribute__((cold)) static void claim_tally(void) {
+  int error = errno;
+  has_asked_for_tally = 1;
+  i64 thread = syscall(SYS_gettid);
+  for (i64 i = 0; !tally && i < TALLIES && self->pid == getpid(); i++) {  // a vfork child shares `self`
+    i64 owner = self->tally[i].thread;
+    if (owner && (syscall(SYS_tgkill, self->pid, owner, 0L) == 0 || errno != ESRCH)) continue;
+    if (!__sync_bool_compare_and_swap(&self->tally[i].thread, owner, thread)) continue;
+    if (!owner) ADD(self->tallies, 1);
+    tally = &self->tally[i].bytes;
+  }
+  errno = error;
 }
 
 static inline void count(i64 bytes) {
-  if (UNLIKELY(!is_first_thread)) ADD(self->level[HEAP], bytes);
-  else self->main_heap += bytes;
+  if (UNLIKELY(!has_asked_for_tally) && self->pid && next.is_glibc && !(header->flags & PEAKS)) claim_tally();
+  if (tally) *tally += bytes;
+  else ADD(self->level[HEAP], bytes);
 }
 
 __attribute__((noinline)) static void watch(void *block, size_t bytes, const char *call, u64 caller) {
@@ -99,7 +127,7 @@ __attribute__((noinline)) static int was_set_aside(void *block) {
 static inline void *born(void *block, size_t bytes, const char *call, u64 caller) {
   if (UNLIKELY(!block || (is_in(cupti_code, caller) && set_aside(block)))) return block;
   count(footprint(block));
-  if (UNLIKELY(header->flags)) watch(block, bytes, call, caller);
+  if (UNLIKELY(header->flags & (PEAKS | TRACE))) watch(block, bytes, call, caller);
   return block;
 }
 
@@ -109,8 +137,20 @@ static inline void dying(void *block, u64 caller) {
   if (UNLIKELY(header->flags & TRACE)) unwatch(block);
 }
 
+// Nearly every call of malloc and free has only to be added up.
+static inline int is_plain(u64 caller) {
+  return !UNLIKELY(!tally || header->flags & TRACE || is_in(cupti_code, caller));
+}
+
+__attribute__((noinline)) static void *full_malloc(size_t bytes, u64 caller) {
+  return ready() ? born(next.malloc(bytes), bytes, "malloc", caller) : early_block(bytes);
+}
+
 EXPORT void *malloc(size_t bytes) {
-  return ready() ? born(next.malloc(bytes), bytes, "malloc", CALLER) : early_block(bytes);
+  if (!is_plain(CALLER)) return full_malloc(bytes, CALLER);
+  void *block = next.malloc(bytes);
+  if (block) *tally += glibc_footprint(block);
+  return block;
 }
 
 EXPORT void *calloc(size_t items, size_t bytes) {
@@ -118,9 +158,16 @@ EXPORT void *calloc(size_t items, size_t bytes) {
   return born(next.calloc(items, bytes), items * bytes, "calloc", CALLER);
 }
 
+__attribute__((noinline)) static void full_free(void *block, u64 caller) {
+  if (!ready()) return;
+  dying(block, caller);
+  next.free(block);
+}
+
 EXPORT void free(void *block) {
-  if (UNLIKELY(!block || is_early(block) || !ready())) return;
-  dying(block, CALLER);
+  if (UNLIKELY(!block || is_early(block))) return;
+  if (!is_plain(CALLER)) return full_free(block, CALLER);
+  *tally -= glibc_footprint(block);
   next.free(block);
 }
 

@@ -60,6 +60,7 @@ void forget_table(void);
 
 // heap.c
 extern struct code cupti_code;
+void forget_tally(void);
 
 // mapped.c
 void forget_mappings(void);

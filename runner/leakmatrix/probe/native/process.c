@@ -46,7 +46,9 @@ void free_own_memory(void *memory, size_t bytes) {
 }
 
 i64 level_of(const struct process *process, enum resource resource) {
-  return process->level[resource] + (resource == HEAP ? process->main_heap : 0);
+  i64 level = process->level[resource];
+  for (i64 i = 0; resource == HEAP && i < process->tallies; i++) level += process->tally[i].bytes;
+  return level;
 }
 
 void change_level(enum resource resource, i64 amount) {
@@ -98,6 +100,7 @@ static void after_fork(void) {
   forget_table();
   forget_sites();
   forget_mappings();
+  forget_tally();
   unlock();
   claim_slot();
 }
