@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from leakmatrix.errors import LeakmatrixError, PassingError
@@ -70,6 +70,7 @@ def test_a_cut_stream_is_never_a_verdict(length):
     st.integers(0, 30),
     st.binary(max_size=3) | st.sampled_from([b"0", b"-", b"9e9", b"[]", b"null"]),
 )
+@example(STREAM.index(b"ledger"), 1, b"")
 def test_a_garbled_stream_is_refused_or_judged_without_a_crash(at, length, junk):
     try:
         status = verdict(STREAM[:at] + junk + STREAM[at + length :]).status

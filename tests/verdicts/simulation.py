@@ -1,10 +1,12 @@
 """A double of a cell: it samples a generated series as the supervisor would, under the real stopping rule."""
 
+import random
 from types import SimpleNamespace
 
 import numpy as np
 
 from leakmatrix.execute.leak_pass import record
+from leakmatrix.probe.cell.steps import stride
 from leakmatrix.spec.sections import CaseSection
 from leakmatrix.verdicts.leaks import judge
 
@@ -17,13 +19,14 @@ class Loop:
         self.levels, self.step_seconds = levels.astype(np.int64), step_seconds
         self.witness, self.resource = witness, resource
         self.x, self.y = [0], [int(self.levels[0])]
-        self.jitter = np.random.default_rng(0)
+        self.jitter = random.Random(0)
 
     def ask(self, op, iterations=0, seconds=0, **_):
         if op != "advance":
             return {}
         while (done := self.x[-1]) < iterations and (done < 16 or done * self.step_seconds < seconds):
-            end = min(iterations, done + max(1, int(done / 32 * self.jitter.uniform(0.7, 1.3))))
+            horizon = min(iterations, seconds / self.step_seconds)
+            end = min(iterations, done + stride(done, horizon, self.jitter))
             self.x.append(end)
             self.y.append(
                 int(self.levels[done + 1 : end + 1].min() if self.witness == "ledger" else self.levels[end])
@@ -31,8 +34,10 @@ class Loop:
         series = {
             "x": self.x,
             "seconds": [x * self.step_seconds for x in self.x],
-            self.witness: {self.resource: self.y},
+            "ledger": {"heap": [0] * len(self.x)},
+            "gauge": {},
         }
+        series[self.witness][self.resource] = self.y
         return {"why": "iterations", "series": series, "ledger": True}
 
 

@@ -32,6 +32,8 @@ class Series(Record):
         }
         if len(lengths) > 1:
             raise ValueError("columns differ in length")
+        if self.x and "heap" not in self.ledger:
+            raise ValueError("the ledger is missing")
         if any(later <= earlier for earlier, later in zip(self.x, self.x[1:], strict=False)):
             raise ValueError("samples are out of order")
         return self

@@ -18,8 +18,8 @@ class Mapping(NamedTuple):
 
 def read(path: str) -> str:
     try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall())
     except OSError:
         return ""
 

@@ -22,9 +22,12 @@ class Sampler:
         self.ledger: Dict[str, List[int]] = {name: [] for name in COUNTED}
         self.gauge: Dict[str, List[Optional[int]]] = collections.defaultdict(list)
         self.levels: Dict[str, int] = {}
+        self.counted: Dict[str, int] = {}
+        """The ledger's part of `levels`."""
         self.maps: Dict[int, str] = {}
         self.seen_ns: Dict[int, int] = {}
         self._device = device
+        self._threads: Dict[int, int] = {}
         self._mapped: Tuple[List[str], int] = ([], 0)
         if device:
             device.reset()
@@ -40,10 +43,12 @@ class Sampler:
 
     def living(self) -> Dict[int, Process]:
         """The processes that are alive, by slot."""
-        for process in self.board.processes():
-            if process.alive and process.pid and not procfs.threads(process.pid):
+        alive = {slot: process for slot, process in enumerate(self.board.processes()) if process.alive}
+        self._threads = {process.pid: procfs.threads(process.pid) for process in alive.values()}
+        for process in alive.values():
+            if process.pid and self._threads.get(process.pid) == 0:
                 process.alive = 0  # it was killed before it could say so
-        return {slot: process for slot, process in enumerate(self.board.processes()) if process.alive}
+        return {slot: process for slot, process in alive.items() if process.alive}
 
     def take(self, x: float, seconds: float, floors: Optional[Dict[str, int]] = None) -> None:
         """Adds a sample. `floors` are the lowest levels since the last one, where those are known."""
@@ -52,14 +57,15 @@ class Sampler:
         processes = list(living.values())
         pids = [process.pid for process in processes]
         each = [process.levels() for process in processes]
-        self.levels = {name: sum(levels[name] for levels in each) for name in COUNTED}
+        self.counted = {name: sum(levels[name] for levels in each) for name in COUNTED}
+        self.levels = dict(self.counted)
         self.x.append(x)
         self.seconds.append(round(seconds, 6))
         for name, level in self.levels.items():
             self.ledger[name].append(min(level, floors[name]) if floors else level)
         readings: Dict[str, Optional[int]] = {
             "fd": sum(len(procfs.entries(f"/proc/{pid}/fd")) for pid in pids),
-            "thread": sum(map(procfs.threads, pids)),
+            "thread": sum(self._threads.values()),
         }
         if self._device:
             readings["device"] = self._device.used(pids)
@@ -70,7 +76,7 @@ class Sampler:
     def weigh(self, pid: int) -> None:
         """Adds what the counters missed in the paused process: heap by malloc's word, and other mappings."""
         header = self.board.header
-        root = next((p for p in self.living().values() if p.pid == pid), None)
+        root = next((p for p in self.board.processes() if p.alive and p.pid == pid), None)
         heap = mapped = None
         if root:
             counted = root.levels()

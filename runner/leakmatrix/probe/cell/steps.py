@@ -3,9 +3,9 @@
 import json
 import random
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
-from .board import COUNTED, NEVER, RESOURCES, TRACE
+from .board import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .child import Child
 from .sampler import Sampler, commonest_descriptor, libraries
 
@@ -18,12 +18,22 @@ _SITES_KEPT = 12
 _SHARE_OF_ROOM = {"fd": 2, "thread": 2}  # and a quarter of any memory
 
 
+def stride(done: int, horizon: float, jitter: random.Random) -> int:
+    """The iterations until the next sample, in a loop that will run for at least `horizon` in all.
+
+    Windows grow with the loop, and vary, so that no period in the case can hide between them.
+    They are wider in what will only be warm-up.
+    """
+    return max(1, int(min(done / 4, max(done / 32, horizon / 64)) * jitter.uniform(0.7, 1.3)))
+
+
 class StepWatch:
     def __init__(self, child: Child, sampler: Sampler, max_growth: Optional[int]) -> None:
         self._child, self._sampler = child, sampler
         self._header = sampler.board.header
         self._jitter = random.Random(0)
         self._elapsed = 0.0
+        self._traced: Optional[Tuple[Dict[str, Any], List[Site]]] = None
         self._paused = self._await_sample()
         self._sampler.save_maps()
         self._start = dict(sampler.levels)
@@ -49,18 +59,18 @@ class StepWatch:
         self._sampler.weigh(child.pid)
         return True
 
-    def _stride(self) -> int:
-        """Windows grow with the loop, and vary, so that no period in the case can hide between them."""
-        done = int(self._header.iteration)
-        hurried = done < 256 and self._elapsed < 1e-3 * done and self._growth() < _LARGEST_WINDOW_BYTES
-        return max(1, int(done / (4 if hurried else 32) * self._jitter.uniform(0.7, 1.3)))
+    def _horizon(self, iterations: int, seconds: float, growth: int) -> float:
+        """Where the loop would stop, were it to go on taking time and memory as it has."""
+        levels = self._sampler.levels
+        shares = [(levels[name] - self._start[name]) / max(1, most) for name, most in self._allowed.items()]
+        spent = max(self._elapsed / seconds, self._growth() / growth, *shares)
+        return min(iterations, self._header.iteration / spent) if spent > 0 else iterations
 
     def _run_window(self, until: int) -> None:
         header = self._header
-        header.next_sample = min(until, header.iteration + self._stride())
-        living = [process.levels() for process in self._sampler.living().values()]
+        header.next_sample = until
         for index, name in enumerate(COUNTED):
-            level = sum(levels[name] for levels in living)
+            level = self._sampler.counted[name]
             header.floor[index] = NEVER
             header.ceiling[index] = level + _LARGEST_WINDOW_BYTES if name in _BYTES else NEVER
         self._child.send(b"+")
@@ -91,12 +101,13 @@ class StepWatch:
             elif done >= _FEWEST_ITERATIONS and self._elapsed >= seconds:
                 why = "seconds"
             else:
-                self._run_window(iterations)
+                horizon = self._horizon(iterations, seconds, growth)
+                self._run_window(min(iterations, done + stride(done, horizon, self._jitter)))
         self._sampler.save_maps()
         return {"why": why, "series": self._sampler.series(), "room": self._sampler.room}
 
-    def trace(self, iterations: int, seconds: float, lines_path: str) -> Dict[str, Any]:
-        """Runs on with stacks taken, and gives the sites that grew, with their amounts along the way."""
+    def trace(self, iterations: int, seconds: float, lines_path: str) -> None:
+        """Runs on with stacks taken. `finish` gives the sites that grew, with their amounts along the way."""
         board = self._sampler.board
         board.header.flags |= TRACE
         open(lines_path, "w").close()  # a Python driver lists here the lines that sites refer to
@@ -107,7 +118,8 @@ class StepWatch:
             while self._paused and self._header.iteration < until and self._elapsed < deadline:
                 if self._exhausted(share=1.5):
                     break
-                self._run_window(until)
+                done = self._header.iteration
+                self._run_window(min(until, done + stride(done, 4 * done, self._jitter)))
             snapshots.append([self._header.iteration, [(s.amount, s.footprint) for s in board.sites()]])
         self._sampler.save_maps()
         living = self._sampler.living()
@@ -122,18 +134,28 @@ class StepWatch:
         ]
         with open(lines_path) as file:
             lines = [None, *map(json.loads, file)]
-        sites = self._sampler.describe([site for _, site, _ in kept])
-        for described, (_, site, history) in zip(sites, kept):
-            described["amounts"], described["footprints"] = zip(*history)
-            described["python_line"] = lines[site.line] if site.line < len(lines) else None
-        return {
+        sites = [
+            {
+                "amounts": [amount for amount, _ in history],
+                "footprints": [footprint for _, footprint in history],
+                "python_line": lines[site.line] if site.line < len(lines) else None,
+            }
+            for _, site, history in kept
+        ]
+        trace = {
             "iterations": [iteration for iteration, _ in snapshots],
             "sites": sites,
             "descriptor": commonest_descriptor([process.pid for process in living.values()]),
         }
+        self._traced = trace, [site for _, site, _ in kept]
 
     def finish(self) -> Dict[str, Any]:
         cut_short = not self._paused
         self._child.send(b".")
-        ending = dict(self._child.finish(), cut_short=cut_short)
-        return {"ending": ending, "libraries": libraries(list(self._sampler.maps.values()))}
+        answer: Dict[str, Any] = {"libraries": libraries(list(self._sampler.maps.values()))}
+        if self._traced:  # functions are named while the process ends, which takes the driver a while
+            answer["trace"], sites = self._traced
+            for entry, names in zip(answer["trace"]["sites"], self._sampler.describe(sites)):
+                entry.update(names)
+            self._child.progress()
+        return dict(answer, ending=dict(self._child.finish(), cut_short=cut_short))

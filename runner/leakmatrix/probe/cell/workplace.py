@@ -139,7 +139,8 @@ class Workplace:
         return dict(self._steps.advance(iterations, seconds, growth), **self._board_facts())
 
     def trace(self, iterations: int, seconds: float) -> Answer:
-        return self._steps.trace(iterations, seconds, self._lines)
+        self._steps.trace(iterations, seconds, self._lines)
+        return {}
 
     def finish(self) -> Answer:
         return dict(self._steps.finish(), **self._close_board())
