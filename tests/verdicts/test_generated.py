@@ -70,7 +70,7 @@ def test_a_leak_is_found_behind(shape):
         rate = max(32, np.ptp(noise[2000:]) / 500)
         found = verdict(noise + rate * I)
         assert found.status == "leak"
-        assert found.leaks[0].per_iteration == pytest.approx(rate, rel=0.1)
+        assert found.leaks[0].per_iteration == pytest.approx(rate, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -94,14 +94,30 @@ def test_a_slow_staircase_is_never_clean(step_seconds):
     assert found.status == "leak" if found.iterations >= 140 else found.status != "clean"
 
 
-def test_a_buffer_that_keeps_doubling_leaks():
-    assert verdict(2 ** np.ceil(np.log2(I + 1)) * 64).status == "leak"
+def vector(factor, phase):
+    """The capacity of a buffer that gains one item an iteration."""
+    return factor ** (np.ceil(np.log(I + 1) / np.log(factor) - phase) + phase)
+
+
+@pytest.mark.parametrize("factor", [1.25, 1.5, 2, 3, 4])
+def test_a_buffer_that_grows_by_a_factor_leaks_until_it_stops(factor):
+    for phase in np.arange(0, 1, 0.1):
+        assert verdict(vector(factor, phase) * 1024).status == "leak", phase
+        assert verdict(np.minimum(vector(factor, phase), 1000) * 1024).status == "bounded", phase
 
 
 def test_what_levels_off_is_bounded_and_what_never_grows_is_clean():
     assert verdict(np.minimum(I, 1000) * 4096).status == "bounded"
     assert verdict((I > 3000) * 64 * MIB).status == "bounded"
     assert verdict((I > 0) * 64 * MIB).status == "clean"
+
+
+@pytest.mark.parametrize("period", [300, 700, 1500])
+@pytest.mark.parametrize("step_seconds", [1e-6, 1e-4])
+def test_where_in_a_sawtooth_the_loop_ends_changes_nothing(period, step_seconds):
+    tooth = I % period * 4096
+    assert verdict(tooth, step_seconds).status == "clean"
+    assert verdict(tooth + (I > 3000) * 64 * MIB, step_seconds).status == "bounded"
 
 
 def test_clean_could_have_seen_the_leak_that_it_states():

@@ -8,7 +8,7 @@ from leakmatrix.probe.session import parse
 from leakmatrix.verdicts.endings import failure
 from leakmatrix.verdicts.leaks import read
 from leakmatrix.verdicts.programs import FEWEST_RUNS
-from leakmatrix.verdicts.readings import MIB, Reading
+from leakmatrix.verdicts.readings import MIB, ON_GPU, Reading
 
 ITERATIONS = 4096
 """Enough for a leak that starts late or is rare, and for a cache of a thousand entries to fill."""
@@ -20,6 +20,8 @@ _PAST_ANY_CACHE = 3072
 _PATIENCE = 3
 """Times SECONDS, for a loop that is slow or still grows."""
 _CHEAP_S = 0.02
+_PRECISION = {"ledger": 0.003, "gauge": 0.025}
+"""The standard error, as a share of a rate, at which the loop need not go on."""
 _TRACE_SECONDS = 8
 _FOREVER = 1e9
 
@@ -52,6 +54,14 @@ def _is_settled(readings: list[Reading]) -> bool:
     return bool(readings) and all(reading.trend.settled for reading in readings)
 
 
+def _is_imprecise(readings: list[Reading]) -> bool:
+    """Asked of the best witnesses only: what grows beside a counted CUDA leak is mostly its symptom."""
+    growing = _growing(readings)
+    counted = [reading for reading in growing if reading.witness == "ledger"]
+    best = [reading for reading in counted if reading.resource in ON_GPU] or counted or growing
+    return any(reading.trend.error > _PRECISION[reading.witness] * reading.trend.rate for reading in best)
+
+
 class _Loop:
     def __init__(self, cell: OpenCell) -> None:
         self._cell = cell
@@ -70,7 +80,7 @@ class _Loop:
             self._settle(settings.seconds or SECONDS, settings.seconds or SECONDS * _PATIENCE)
         if (growing := _growing(self._readings)) and self._answer["why"] != "ended":
             iterations = max(map(_trace_length, growing))
-            self._answer["trace"] = session.ask("trace", iterations=iterations, seconds=_TRACE_SECONDS)
+            session.ask("trace", iterations=iterations, seconds=_TRACE_SECONDS)
         return _samples(self._cell, "steps", [parse(Recording, self._answer | session.ask("finish"))])
 
     def _settle(self, usual: float, longest: float) -> None:
@@ -82,6 +92,8 @@ class _Loop:
         self._advance(4 * ITERATIONS, usual if _growing(self._readings) else longest)
         if not _is_settled(self._readings) and not _growing(self._readings):
             self._advance(16 * ITERATIONS, longest)
+        elif _is_imprecise(self._readings):
+            self._advance(16 * ITERATIONS, usual)
 
     def _advance(self, iterations: int, seconds: float) -> None:
         while not self._is_over:

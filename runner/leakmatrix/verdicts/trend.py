@@ -10,6 +10,7 @@ from typing import Literal
 SEGMENTS = 8
 FEWEST_RISES = 4
 WARM_UP = 4
+_LARGEST_FACTOR = 6
 _CERTAIN_T, _CONFIRMED_T, _SUSPECT_T = 14.0, 7.0, 3.5
 
 Point = tuple[float, float]
@@ -35,6 +36,8 @@ class Trend:
     """The smallest rate that would have been seen."""
     settled: bool = True
     """False if a longer series might tell another story."""
+    error: float = 0
+    """The standard error of the rate, where that was fitted."""
 
 
 @dataclass(frozen=True)
@@ -94,18 +97,24 @@ def _has_stopped(points: Sequence[Point]) -> bool:
 
 
 def _doubling(points: Sequence[Point], scale: Scale) -> Trend | None:
-    """Each of the last four octaves grew more than the one before, as a growing vector does."""
-    end = points[-1][0]
-    ends = [bisect_right(points, (end / 2**octave, math.inf)) - 1 for octave in range(4, -1, -1)]
-    if len(set(ends)) < len(ends) or ends[0] < 0 or _has_stopped(points[ends[0] :]):
+    """Four steps that grow with the loop, and the next not overdue: a vector, of any growth factor."""
+    jumps = [(b[0], b[1] - a[1]) for a, b in pairwise(_between(points, WARM_UP, math.inf))]
+    steps: list[Point] = []
+    before = points[-1][0] + 1
+    while len(steps) < FEWEST_RISES and (earlier := _between(jumps, before / _LARGEST_FACTOR, before - 1)):
+        steps.insert(0, max(earlier, key=lambda jump: abs(jump[1])))
+        before = steps[0][0]
+    sizes = [size for _, size in steps]
+    if len(sizes) < FEWEST_RISES or min(sizes) < scale.smallest / 4 or sizes[-1] < scale.smallest:
         return None
-    steps = [points[b][1] - points[a][1] for a, b in pairwise(ends)]
-    slack = steps[0] / 4
-    never_falls = all(b[1] >= a[1] - slack for a, b in pairwise(points[ends[0] :]))
-    grows = steps[0] >= scale.smallest and all(later >= 1.5 * earlier for earlier, later in pairwise(steps))
-    return (
-        Trend("growing", steps[-1] / (end / 2), steps[-1], settled=False) if grows and never_falls else None
-    )
+    factors = [later / earlier for earlier, later in pairwise(sizes)]
+    paces = [size / x for x, size in steps]
+    is_even = min(factors) > 1.2 and max(factors) < 1.4 * min(factors) and max(paces) < 1.6 * min(paces)
+    is_kept = all(jump > -sizes[0] / 2 for _, jump in _between(jumps, steps[0][0], math.inf))
+    if not (is_even and is_kept) or points[-1][0] > 1.15 * max(factors) * steps[-1][0]:
+        return None
+    rate = sizes[-2] / (steps[-1][0] - steps[-2][0])
+    return Trend("growing", rate, sizes[-1], settled=False)
 
 
 def staircase(points: Sequence[Point], fewest: int) -> Trend | None:
@@ -185,7 +194,8 @@ def _steady(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | No
     middle = len(half.kept) // 2
     early, late = fit(half.kept[: middle + 1]), fit(half.kept[middle:])
     slowing = late.slope < 0.8 * early.slope and rate < 0.65 * before.slope  # a cache that is filling up
-    return Trend("unsure" if slowing else "growing", rate, rate * half.span, settled=False)
+    kind: Literal["unsure", "growing"] = "unsure" if slowing else "growing"
+    return Trend(kind, rate, rate * half.span, settled=False, error=fit(half.kept).error)
 
 
 def _doubtful(half: _Stretch, scale: Scale) -> Trend | None:
@@ -201,7 +211,11 @@ def _passing(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend:
     stirring = is_faint_but_steady or (
         (half.never_falls or half.line.t >= 1.5) and gained >= scale.smallest / 3
     )
-    grown = half.lows[-1][1] - next(y for x, y in points if x >= min(WARM_UP, points[-1][0]))
+    # A wave is as high as its trough, wherever in it the loop happened to end.
+    warm_up = _between(points, 0, half.points[0][0])
+    is_new_level = half.lows[-1][1] >= max(y for _, y in warm_up)
+    level = half.lows[-1][1] if is_new_level else min(y for _, y in half.lows)
+    grown = level - next(y for x, y in points if x >= min(WARM_UP, points[-1][0]))
     jumped = half.never_falls and gained >= scale.smallest
     kind: Literal["flat", "levelled"] = "levelled" if jumped or grown > scale.notable else "flat"
     # A step in the judged half could be the first of a staircase, so the limit is no finer than that.
