@@ -9,12 +9,14 @@ import argparse
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import tarfile
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import docker
@@ -46,6 +48,25 @@ def recording(run, result, scratch):
 
 def loop_seconds(run, scratch):
     return sum(recording(run, result, scratch)["series"]["seconds"][-1] for result in run["results"])
+
+
+def print_profile(run, seconds, scratch):
+    """Where the time went. The run's debugging messages say how long each request to a cell took."""
+    asked = Counter()
+    for took, request in re.findall(r"took (\S+) s to (\w+)", Path(scratch, "messages.txt").read_text()):
+        asked[request] += float(took)
+    on_gpu = sum(result["seconds"] for result in [*run["results"], *run["controls"]])
+    loops = loop_seconds(run, scratch)
+    rows = {
+        "starting processes, up to the end of setup()": asked["begin"],
+        "the loops that are judged": loops,
+        "samples, and the self-checks' loops": asked["advance"] - loops,
+        "finding sites": asked["trace"],
+        "ending processes": asked["finish"],
+        "judging whether to go on": on_gpu - sum(asked[r] for r in ("begin", "advance", "trace", "finish")),
+        "no job measures": seconds - on_gpu,
+    }
+    print_table(["Part", "Seconds"], [[part, f"{took:.1f}"] for part, took in rows.items()])
 
 
 def loops_of(run, scratch):
@@ -144,14 +165,11 @@ def main():
         stacks = {job.cell["cuda"]: [f.path for f in host.prepare(job).stack.folders] for job in jobs}
         access = ways(discover()[0][0], {}, host.cache)["device nodes"]()
         # leakmatrix builds no image for a cell, so one run stands for both an empty and a full image cache.
-        run, ours = run_matrix(scratch, matrix, *flags)
-        loops, measuring = loops_of(run, scratch), sum(result["seconds"] for result in run["results"])
+        run, ours = run_matrix(scratch, matrix, *flags, env=os.environ | {"LEAKMATRIX_DEBUG": "1"})
+        print_profile(run, ours, scratch)
+        loops = loops_of(run, scratch)
         bare = bare_seconds(loops, stacks, access.driver, scratch)
-        print(f"leakmatrix: {ours:.1f} s for {len(run['results'])} jobs, {measuring:.1f} s of it on the GPU")
-        print(
-            f"bare: {bare:.1f} s; inside leakmatrix's judged loops: {loop_seconds(run, scratch):.1f} s",
-            flush=True,
-        )
+        print(f"leakmatrix: {ours:.1f} s for {len(run['results'])} jobs; bare: {bare:.1f} s", flush=True)
         rows = [["Bare processes", f"{bare:.1f} s", f"leakmatrix takes {ours / bare:.2f}x"]]
         if not options.bare_only:
             script, done = script_seconds(loops, stacks, options.base, access, ENOUGH * ours)

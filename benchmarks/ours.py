@@ -53,7 +53,10 @@ def _run_share(names, env):
 def repeat(names, times, *, ledger=True, runners=1):
     """For each repeat, each scenario's stored job. Runners share the GPU, which is harder than real use."""
     env = {} if ledger else {"LEAKMATRIX_CUPTI": "off"}
-    shares = [share for start in range(runners) if (share := names[start::runners])]
+    count = -(-runners // min(times, 5))  # few runs for each repeat, because each has its self-checks
+    alone = [name for name in names if not SCENARIOS[name].beside_stranger]
+    shares = [alone[start::count] for start in range(count)] + [sorted(set(names) - set(alone))]
+    shares = [share for share in shares if share]
     with ThreadPoolExecutor(runners) as pool:
         for futures in [[pool.submit(_run_share, share, env) for share in shares] for _ in range(times)]:
             yield {name: job for future in futures for name, job in future.result().items()}

@@ -13,7 +13,6 @@ import re
 import statistics
 import subprocess
 import sys
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -58,7 +57,7 @@ def _one_loop(name):
     """Before and after, PyTorch's check and Triton's heap snapshots all watch the same loop."""
     import case
     import psutil
-    from torch.testing._internal.common_utils import CudaMemoryLeakCheck
+    from torch.testing._internal.common_utils import CudaMemoryLeakCheck, TestCase
 
     gpu, loop, heap = SCENARIOS[name].gpu, case.setup(name), []
     warm_up, measured = (max(2, int(count * _fraction(name))) for count in (WARM_UP, MEASURED))
@@ -66,7 +65,7 @@ def _one_loop(name):
         next(loop)
     found = {"torch": False, "drop": 0}
     try:
-        with CudaMemoryLeakCheck(unittest.TestCase(), name) if gpu else nullcontext():
+        with CudaMemoryLeakCheck(TestCase(), name) if gpu else nullcontext():
             before = _free_memory() if gpu else 0
             for i in range(measured):
                 next(loop)

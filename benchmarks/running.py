@@ -13,12 +13,13 @@ INCLUDE = PROBE / "include"
 
 
 def run_matrix(folder, matrix, *options, env=None):
-    """The run, and the seconds that the whole command took."""
+    """The run, and the seconds that the whole command took. Its messages are left in messages.txt."""
     Path(folder, "matrix.yaml").write_text(json.dumps(matrix))
     command = [sys.executable, "-m", "leakmatrix", "run", "--json", *options]
     started = time.monotonic()
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     seconds = time.monotonic() - started
+    Path(folder, "messages.txt").write_text(done.stderr)
     run = json.loads(done.stdout or sys.exit(done.stderr))
     for result in run["results"]:
         if result["status"] not in ("clean", "bounded", "leak"):

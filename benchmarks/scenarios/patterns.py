@@ -103,11 +103,11 @@ def churn(allocator, largest, count=64):
 
 
 def pool(allocator, size):
-    """Grows to the highest demand that it has seen."""
+    """Grows to the highest demand that it has seen. Demand is random, and builds up over 300 iterations."""
     chance = random.Random()
     with owning(allocator) as held:
-        while True:
-            demand = chance.randrange(1, 33)
+        for i in itertools.count():
+            demand = chance.randint(1, min(32, 2 + i // 10))
             held += [allocator.make(size) for _ in range(demand - len(held))]
             yield
 

@@ -1,6 +1,8 @@
 """The runner's side of the conversation with a cell's supervisor (cell/workplace.py)."""
 
 import json
+import logging
+import time
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -9,6 +11,8 @@ from leakmatrix.engines.api import Channel
 from leakmatrix.errors import LeakmatrixError, PassingError
 
 _LONGEST_ANSWER = 64 << 20
+
+log = logging.getLogger(__name__)
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -30,6 +34,7 @@ class Session:
         self._channel = channel
 
     def ask(self, op: str, **arguments: Any) -> dict[str, Any]:
+        started = time.monotonic()
         self._channel.send(json.dumps({"op": op, **arguments}).encode() + b"\n")
         line = bytearray()
         while not line.endswith(b"\n"):
@@ -37,6 +42,7 @@ class Session:
             line += chunk if line else chunk.lstrip(b"\n")  # empty lines are heartbeats
             if len(line) > _LONGEST_ANSWER:
                 raise _garbled()
+        log.debug("The cell took %.4f s to %s.", time.monotonic() - started, op)
         try:
             # A file name that is not UTF-8 arrives as lone surrogates, which nothing could store.
             answer = json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
