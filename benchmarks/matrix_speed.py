@@ -24,11 +24,13 @@ import docker
 from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
 from leakmatrix.engines.api import BaseWish
+from leakmatrix.engines.awake import kept_awake
 from leakmatrix.engines.docker.passthrough import ways
 from leakmatrix.engines.gpus import discover
 from leakmatrix.execute.host import Host
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.plan.jobs import make_plan
+from leakmatrix.probe import kit
 from leakmatrix.spec.reader import read_matrix
 
 SOURCE = LOOPS.parents[1] / "tests/gpu/cases/planted.cpp"
@@ -55,7 +57,7 @@ def print_profile(run, seconds, scratch):
     asked = Counter()
     for took, request in re.findall(r"took (\S+) s to (\w+)", Path(scratch, "messages.txt").read_text()):
         asked[request] += float(took)
-    on_gpu = sum(result["seconds"] for result in [*run["results"], *run["controls"]])
+    measuring = sum(result["seconds"] for result in [*run["results"], *run["controls"]])
     loops = loop_seconds(run, scratch)
     rows = {
         "starting processes, up to the end of setup()": asked["begin"],
@@ -63,8 +65,9 @@ def print_profile(run, seconds, scratch):
         "samples, and the self-checks' loops": asked["advance"] - loops,
         "finding sites": asked["trace"],
         "ending processes": asked["finish"],
-        "judging whether to go on": on_gpu - sum(asked[r] for r in ("begin", "advance", "trace", "finish")),
-        "no job measures": seconds - on_gpu,
+        "judging whether to go on": measuring
+        - sum(asked[r] for r in ("begin", "advance", "trace", "finish")),
+        "no job is on the GPU, less the self-checks that need none": seconds - measuring,
     }
     print_table(["Part", "Seconds"], [[part, f"{took:.1f}"] for part, took in rows.items()])
 
@@ -164,13 +167,17 @@ def main():
         jobs = make_plan(read_matrix(Path(scratch, "matrix.yaml")), [CASES[0]["name"]]).jobs
         stacks = {job.cell["cuda"]: [f.path for f in host.prepare(job).stack.folders] for job in jobs}
         access = ways(discover()[0][0], {}, host.cache)["device nodes"]()
+        kit.probe_folder(host.cache)  # a wheel brings it compiled
         # leakmatrix builds no image for a cell, so one run stands for both an empty and a full image cache.
         run, ours = run_matrix(scratch, matrix, *flags, env=os.environ | {"LEAKMATRIX_DEBUG": "1"})
         print_profile(run, ours, scratch)
         loops = loops_of(run, scratch)
         bare = bare_seconds(loops, stacks, access.driver, scratch)
+        with kept_awake(discover()[0][0]):
+            awake = bare_seconds(loops, stacks, access.driver, scratch)
         print(f"leakmatrix: {ours:.1f} s for {len(run['results'])} jobs; bare: {bare:.1f} s", flush=True)
         rows = [["Bare processes", f"{bare:.1f} s", f"leakmatrix takes {ours / bare:.2f}x"]]
+        rows += [["The same, with the driver kept set up", f"{awake:.1f} s", f"{ours / awake:.2f}x"]]
         if not options.bare_only:
             script, done = script_seconds(loops, stacks, options.base, access, ENOUGH * ours)
             rows.append(

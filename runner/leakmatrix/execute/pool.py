@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
+from leakmatrix.engines.awake import kept_awake
 from leakmatrix.engines.gpus import Gpu, choose_gpus, loss
 from leakmatrix.errors import LeakmatrixError
 from leakmatrix.execute.host import Host, first_wish
@@ -18,9 +19,12 @@ from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Entries
 
 _CORES = len(os.sched_getaffinity(0))
-_THREADS_FOR_A_GPU = min(4, max(2, _CORES // 2))
-"""One measures while the others fetch, start containers and compile."""
 _THREADS_WITHOUT_GPU = min(4, _CORES)
+
+
+def _threads_for_each(gpus: int) -> int:
+    """One measures while the others fetch, start containers and compile, which can take far longer."""
+    return min(8, max(2, min(4, _CORES // 2), _CORES // 2 // max(1, gpus)))
 
 
 class Pool(Protocol):
@@ -65,6 +69,8 @@ class HostPool:
         batches = [*checks, *batches]
         jobs = [job for batch in batches for job in batch.jobs]
         self._cleanup.enter_context(Cache().in_use())
+        for used in (gpu for gpu in self._gpus if any(b.gpu_model == gpu.model for b in batches)):
+            self._cleanup.enter_context(kept_awake(used))
         host = Host(self._options, self._locked, first_wish(jobs))
         self._cleanup.callback(host.close)
         self.engine, self.engine_reason, self.learned = (
@@ -76,7 +82,8 @@ class HostPool:
         waiting = {
             model: deque(b for b in batches if b.gpu_model == model) for model in [None, *self.gpu_models]
         }
-        lanes: list[Gpu | None] = [*self._gpus * _THREADS_FOR_A_GPU, *[None] * _THREADS_WITHOUT_GPU]
+        lanes: list[Gpu | None] = [*self._gpus * _threads_for_each(len(self._gpus))]
+        lanes += [None] * _THREADS_WITHOUT_GPU
         measurer = Measurer(host)
         for gpu in lanes:
             arguments = measurer, gpu, waiting[gpu.model if gpu else None]

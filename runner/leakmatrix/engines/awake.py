@@ -1,0 +1,35 @@
+"""Keeps the driver's state for a GPU set up between jobs.
+
+The first process to call cuInit sets that state up, and the last to end takes it down, even in persistence
+mode. That is a third of a short job's time. The process here calls cuInit and makes no context, so it holds
+no GPU memory, NVML does not list it, and it is no obstacle in exclusive mode.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from leakmatrix.engines.gpus import Gpu
+
+_WAIT = "import ctypes, os; ctypes.CDLL('libcuda.so.1').cuInit(0); os.read(0, 1)"
+
+
+@contextmanager
+def kept_awake(gpu: Gpu) -> Iterator[None]:
+    """The process ends with its input, and so with the runner. If it fails, jobs only start more slowly."""
+    process = subprocess.Popen(
+        [sys.executable, "-IS", "-c", _WAIT],
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        yield
+    finally:
+        assert process.stdin
+        process.stdin.close()
+        threading.Thread(target=process.wait, daemon=True).start()  # it may be stuck in the driver
