@@ -93,6 +93,20 @@ def test_a_library_that_reports_another_version_is_an_error(run, write, tmp_path
     assert "reports version 9.19.0" in wrong["reason"]
 
 
+def test_a_rare_large_leak_is_blamed_before_a_steady_small_one(run, write):
+    source = """
+    #include "leakmatrix.h"
+    void *volatile last;
+    static void often() { last = malloc(64); }
+    static void seldom() { last = malloc(100000); }
+    void step(void *) { static int steps; often(); if (++steps % 200 == 0) seldom(); }
+    """
+    write("both.cpp", source)
+    (leak,) = run({"cases": [case("both.cpp")]}).one()["leaks"]
+    assert leak["site"] == "both: seldom"
+    assert leak["per_iteration"] == pytest.approx(564, rel=0.02)
+
+
 def test_a_large_leak_is_stopped_early(run, write):
     write("big.py", "import ctypes\ndef step(state): ctypes.CDLL(None).malloc(50_000_000)\n")
     cases = [case("big.py"), case("big.py", name="capped", max_growth="500 MB")]

@@ -72,9 +72,11 @@ def test_a_cut_stream_is_never_a_verdict(length):
 )
 @example(STREAM.index(b"ledger"), 1, b"")
 def test_a_garbled_stream_is_refused_or_judged_without_a_crash(at, length, junk):
+    garbled = STREAM[:at] + junk + STREAM[at + length :]
     try:
-        status = verdict(STREAM[:at] + junk + STREAM[at + length :]).status
+        status = verdict(garbled).status
     except LeakmatrixError as error:
         assert str(error) == "ended" or "garbled" in str(error)
     else:
-        assert status != "clean"
+        has_other_levels = json.dumps(ANSWER["series"]["ledger"]["heap"]).encode() not in garbled
+        assert status != "clean" or has_other_levels

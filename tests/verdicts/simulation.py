@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from leakmatrix.execute.leak_pass import record
-from leakmatrix.probe.cell.steps import stride
+from leakmatrix.probe.cell.steps import next_sample
 from leakmatrix.spec.sections import CaseSection
 from leakmatrix.verdicts.leaks import judge
 
@@ -26,7 +26,7 @@ class Loop:
             return {}
         while (done := self.x[-1]) < iterations and (done < 16 or done * self.step_seconds < seconds):
             horizon = min(iterations, seconds / self.step_seconds)
-            end = min(iterations, done + stride(done, horizon, self.jitter))
+            end = next_sample(done, iterations, horizon, self.jitter)
             self.x.append(end)
             self.y.append(
                 int(self.levels[done + 1 : end + 1].min() if self.witness == "ledger" else self.levels[end])

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from leakmatrix.verdicts.trend import Scale, read_trend
 from tests.verdicts.simulation import ITERATIONS as I
 from tests.verdicts.simulation import LONGEST, verdict
 
@@ -118,6 +119,12 @@ def test_where_in_a_sawtooth_the_loop_ends_changes_nothing(period, step_seconds)
     tooth = I % period * 4096
     assert verdict(tooth, step_seconds).status == "clean"
     assert verdict(tooth + (I > 3000) * 64 * MIB, step_seconds).status == "bounded"
+
+
+def test_one_high_last_sample_is_a_jump_only_if_it_is_a_new_level():
+    tooth_then_floors = [(x, x % 10 * MIB * (x < 20)) for x in range(64)]
+    kinds = [read_trend([*tooth_then_floors, (64, last * MIB)], Scale(3, 1)).kind for last in (5, 50)]
+    assert kinds == ["flat", "levelled"]
 
 
 def test_clean_could_have_seen_the_leak_that_it_states():

@@ -3,10 +3,11 @@
 from itertools import pairwise
 
 from leakmatrix.execute.cell import OpenCell
-from leakmatrix.probe.samples import Recording, Samples
+from leakmatrix.probe.samples import Recording, Samples, Trace
 from leakmatrix.probe.session import parse
 from leakmatrix.verdicts.endings import failure
 from leakmatrix.verdicts.leaks import read
+from leakmatrix.verdicts.loops import is_explained
 from leakmatrix.verdicts.programs import FEWEST_RUNS
 from leakmatrix.verdicts.readings import MIB, ON_GPU, Reading
 
@@ -23,6 +24,8 @@ _CHEAP_S = 0.02
 _PRECISION = {"ledger": 0.003, "gauge": 0.025}
 """The standard error, as a share of a rate, at which the loop need not go on."""
 _TRACE_SECONDS = 8
+_GLANCE, _GLANCE_SECONDS = 128, 0.1
+"""A first trace, which is enough for what leaks in every iteration."""
 _FOREVER = 1e9
 
 
@@ -79,9 +82,17 @@ class _Loop:
         else:
             self._settle(settings.seconds or SECONDS, settings.seconds or SECONDS * _PATIENCE)
         if (growing := _growing(self._readings)) and self._answer["why"] != "ended":
-            iterations = max(map(_trace_length, growing))
-            session.ask("trace", iterations=iterations, seconds=_TRACE_SECONDS)
+            self._trace([reading for reading in growing if reading.witness == "ledger"])
         return _samples(self._cell, "steps", [parse(Recording, self._answer | session.ask("finish"))])
+
+    def _trace(self, counted: list[Reading]) -> None:
+        """Only what the ledger counts has sites."""
+        ask = self._cell.session.ask
+        if max(map(_trace_length, counted), default=0) > 2 * _GLANCE:
+            trace = parse(Trace, ask("trace", iterations=_GLANCE, seconds=_GLANCE_SECONDS))
+            if all(is_explained(reading, trace) for reading in counted):
+                return
+        ask("trace", iterations=max(map(_trace_length, counted), default=0), seconds=_TRACE_SECONDS)
 
     def _settle(self, usual: float, longest: float) -> None:
         self._advance(ITERATIONS, usual)
@@ -118,7 +129,7 @@ def _trace_length(reading: Reading) -> int:
     end = reading.points[-1][0]
     late = [point for point in reading.points if point[0] >= end / 4]
     if any(b[1] < a[1] for a, b in pairwise(late)):
-        return int(end / 2)
+        return min(int(end / 2), 2 * ITERATIONS)
     rises = [late[0][0], *(b[0] for a, b in pairwise(late) if b[1] > a[1]), end]
     longest_wait = max(b - a for a, b in pairwise(rises))
     return max(16, int(end / 12 if len(rises) > len(late) else min(5 * longest_wait, 2 * end)))

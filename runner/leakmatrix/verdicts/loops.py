@@ -64,8 +64,18 @@ def _culprits(trace: Trace, resource: Resource, trend: Trend) -> list[Site]:
     return sorted(steady or fitting or never_fell, key=_growth, reverse=True)
 
 
+def is_explained(reading: Reading, trace: Trace) -> bool:
+    """Whether sites that grew all through the trace account for the reading's rate."""
+    sites = [site for site in _culprits(trace, reading.resource, reading.trend) if _is_steady(site)]
+    return bool(sites) and 0.8 < _footprint(sites) / _expected(trace, reading.trend) < 1.25
+
+
+def _footprint(sites: list[Site]) -> int:
+    return sum(site.footprints[-1] - site.footprints[0] for site in sites)
+
+
 def _overhead(trace: Trace, sites: list[Site], trend: Trend) -> float:
     """Known only when the sites account for the growth."""
-    footprint = sum(site.footprints[-1] - site.footprints[0] for site in sites)
+    footprint = _footprint(sites)
     explained = sites and footprint > 0 and footprint >= 0.6 * _expected(trace, trend)
     return footprint / sum(map(_growth, sites)) if explained else 1

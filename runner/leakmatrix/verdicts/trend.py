@@ -211,12 +211,13 @@ def _passing(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend:
     stirring = is_faint_but_steady or (
         (half.never_falls or half.line.t >= 1.5) and gained >= scale.smallest / 3
     )
+    highest = max(y for _, y in _between(points, 0, half.points[0][0]))  # in warm-up
     # A wave is as high as its trough, wherever in it the loop happened to end.
-    warm_up = _between(points, 0, half.points[0][0])
-    is_new_level = half.lows[-1][1] >= max(y for _, y in warm_up)
-    level = half.lows[-1][1] if is_new_level else min(y for _, y in half.lows)
+    level = half.lows[-1][1] if half.lows[-1][1] >= highest else min(y for _, y in half.lows)
     grown = level - next(y for x, y in points if x >= min(WARM_UP, points[-1][0]))
-    jumped = half.never_falls and gained >= scale.smallest
+    # One high sample at the end may be a sawtooth's, in a window that was too short for its trough.
+    lasts = half.kept[-2:][0][1] - half.kept[0][1] >= scale.smallest or half.kept[-1][1] > highest
+    jumped = half.never_falls and gained >= scale.smallest and lasts
     kind: Literal["flat", "levelled"] = "levelled" if jumped or grown > scale.notable else "flat"
     # A step in the judged half could be the first of a staircase, so the limit is no finer than that.
     return Trend(kind, 0, max(grown, gained), gained / half.span if jumped else 0, settled=not stirring)

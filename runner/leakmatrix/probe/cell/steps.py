@@ -18,13 +18,14 @@ _SITES_KEPT = 12
 _SHARE_OF_ROOM = {"fd": 2, "thread": 2}  # and a quarter of any memory
 
 
-def stride(done: int, horizon: float, jitter: random.Random) -> int:
-    """The iterations until the next sample, in a loop that will run for at least `horizon` in all.
+def next_sample(done: int, end: int, horizon: float, jitter: random.Random) -> int:
+    """When to sample next on the way to `end`, in a loop that will run for at least `horizon` in all.
 
     Windows grow with the loop, and vary, so that no period in the case can hide between them.
-    They are wider in what will only be warm-up.
+    They are wider in what will only be warm-up. The last is no sliver, whose floor would look like a rise.
     """
-    return max(1, int(min(done / 4, max(done / 32, horizon / 64)) * jitter.uniform(0.7, 1.3)))
+    stride = max(1, int(min(done / 4, max(done / 32, horizon / 64)) * jitter.uniform(0.7, 1.3)))
+    return done + stride if done + 1.5 * stride <= end else end
 
 
 class StepWatch:
@@ -102,15 +103,18 @@ class StepWatch:
                 why = "seconds"
             else:
                 horizon = self._horizon(iterations, seconds, growth)
-                self._run_window(min(iterations, done + stride(done, horizon, self._jitter)))
+                self._run_window(next_sample(done, iterations, horizon, self._jitter))
         self._sampler.save_maps()
         return {"why": why, "series": self._sampler.series(), "room": self._sampler.room}
 
-    def trace(self, iterations: int, seconds: float, lines_path: str) -> None:
-        """Runs on with stacks taken. `finish` gives the sites that grew, with their amounts along the way."""
+    def trace(self, iterations: int, seconds: float, lines_path: str) -> Dict[str, Any]:
+        """Runs on with stacks taken, and gives the sites that grew, with their amounts along the way.
+
+        `finish` gives the last such answer again, with the stacks.
+        """
         board = self._sampler.board
         board.header.flags |= TRACE
-        open(lines_path, "w").close()  # a Python driver lists here the lines that sites refer to
+        open(lines_path, "a").close()  # a Python driver lists here the lines that sites refer to
         snapshots: List[List[Any]] = []
         for _ in range(_SNAPSHOTS):
             until = self._header.iteration + max(1, iterations // _SNAPSHOTS)
@@ -119,7 +123,7 @@ class StepWatch:
                 if self._exhausted(share=1.5):
                     break
                 done = self._header.iteration
-                self._run_window(min(until, done + stride(done, 4 * done, self._jitter)))
+                self._run_window(next_sample(done, until, 4 * done, self._jitter))
             snapshots.append([self._header.iteration, [(s.amount, s.footprint) for s in board.sites()]])
         self._sampler.save_maps()
         living = self._sampler.living()
@@ -136,6 +140,9 @@ class StepWatch:
             lines = [None, *map(json.loads, file)]
         sites = [
             {
+                "resource": RESOURCES[site.resource],
+                "call": site.call.decode(),
+                "stack": [],
                 "amounts": [amount for amount, _ in history],
                 "footprints": [footprint for _, footprint in history],
                 "python_line": lines[site.line] if site.line < len(lines) else None,
@@ -148,6 +155,7 @@ class StepWatch:
             "descriptor": commonest_descriptor([process.pid for process in living.values()]),
         }
         self._traced = trace, [site for _, site, _ in kept]
+        return trace
 
     def finish(self) -> Dict[str, Any]:
         cut_short = not self._paused

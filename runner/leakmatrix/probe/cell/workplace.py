@@ -139,8 +139,7 @@ class Workplace:
         return dict(self._steps.advance(iterations, seconds, growth), **self._board_facts())
 
     def trace(self, iterations: int, seconds: float) -> Answer:
-        self._steps.trace(iterations, seconds, self._lines)
-        return {}
+        return self._steps.trace(iterations, seconds, self._lines)
 
     def finish(self) -> Answer:
         return dict(self._steps.finish(), **self._close_board())
