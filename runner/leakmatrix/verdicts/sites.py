@@ -12,7 +12,9 @@ from leakmatrix.verdicts.readings import ON_GPU
 _SYSTEM = re.compile(r"(libc|libstdc\+\+|libgcc_s|libpthread|libdl|libm|ld)[.-]|\?$")
 _CUDA = re.compile(r"lib(cuda|cudart|cupti|nvidia-\w+)\.so")
 _INTERPRETER = re.compile(r"(lib)?python[\d.]*[mtd]?(\.so|$)|libffi|_c(types|ffi_backend)\.|mmap\.cpython")
-_HELPER = re.compile(r"(\S+ )?(std::|__gnu_cxx::|operator new)|cuda[A-Z]\w+(<|$)|__cudart|libcudart_static")
+_HELPER = re.compile(
+    r"(\S+ )?(std::|__gnu_cxx::|operator new|cuda[A-Z]\w+([<(]|$))|__cudart|libcudart_static"
+)
 
 
 def _owning_frames(stack: Sequence[Frame]) -> list[Frame]:
