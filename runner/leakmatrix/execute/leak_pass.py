@@ -132,7 +132,9 @@ def _trace_length(reading: Reading) -> int:
         return min(int(end / 2), 2 * ITERATIONS)
     rises = [late[0][0], *(b[0] for a, b in pairwise(late) if b[1] > a[1]), end]
     longest_wait = max(b - a for a, b in pairwise(rises))
-    return max(16, int(end / 12 if len(rises) > len(late) else min(5 * longest_wait, 2 * end)))
+    return max(
+        min(16, int(end / 2)), int(end / 12 if len(rises) > len(late) else min(5 * longest_wait, 2 * end))
+    )
 
 
 def _program(cell: OpenCell, iterations: int | None, *, trace: bool) -> Recording:

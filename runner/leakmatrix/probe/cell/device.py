@@ -55,7 +55,7 @@ class DeviceGauge:
         if listed is None:
             return procfs.meminfo("NvMapMemUsed") or None  # Jetson
         ours = set(pids) & set(listed)
-        if not ours and self._uses_gpu(pids):
+        if not ours and (self._ours & set(listed) or self._uses_gpu(pids)):
             # Older drivers give the host's pids. If just one is new, that is the case.
             new = set(listed) - self._strangers
             ours = self._ours = self._ours or (new if len(new) == 1 else set())

@@ -28,7 +28,7 @@ class Sampler:
         self.seen_ns: Dict[int, int] = {}
         self._device = device
         self._threads: Dict[int, int] = {}
-        self._mapped: Tuple[List[str], int] = ([], 0)
+        self._mapped: Tuple[List[int], int] = ([], 0)
         if device:
             device.reset()
         self.room = self.free_room()
@@ -81,16 +81,18 @@ class Sampler:
         if root:
             counted = root.levels()
             heap = header.malloc_used - counted["heap"] - root.own_heap
-            mapped = self._mapped_bytes(pid) - header.malloc_system - root.own_bytes - counted["mapped"]
+            mapped = self._mapped_beyond(pid, header.malloc_system + root.own_bytes + counted["mapped"])
         for name, reading in (("heap", heap), ("mapped", mapped)):
             self.gauge[name].append(reading)
             self.levels[name] += reading or 0
 
-    def _mapped_bytes(self, pid: int) -> int:
-        size_and_data = procfs.read(f"/proc/{pid}/statm").split()[::5]
+    def _mapped_beyond(self, pid: int, known: int) -> int:
+        """The map is long, and so is read only when its totals have changed by more than is known."""
+        totals = procfs.read(f"/proc/{pid}/statm").split()[::5]
+        size_and_data = [int(pages) * procfs.PAGE - known for pages in totals]
         if size_and_data != self._mapped[0]:
             spans = re.findall(r"^(\w+)-(\w+) (?!---)", procfs.read(f"/proc/{pid}/maps"), re.MULTILINE)
-            self._mapped = size_and_data, sum(int(end, 16) - int(start, 16) for start, end in spans)
+            self._mapped = size_and_data, sum(int(end, 16) - int(start, 16) for start, end in spans) - known
         return self._mapped[1]
 
     def save_maps(self) -> None:

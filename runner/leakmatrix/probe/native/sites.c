@@ -1,6 +1,6 @@
 // Who made what is alive. Unwinding a stack costs far more than an allocation, so allocations are
 // first sorted by a cheap key (caller and size class), and only a key that keeps reaching new highs
-// has its stacks taken. Churn soon costs nothing; whatever accumulates is seen in full.
+// has its stacks taken, while tracing. Churn soon costs nothing; whatever accumulates is seen in full.
 #include "probe.h"
 
 #include <dlfcn.h>
@@ -121,7 +121,7 @@ struct holding charge(enum resource resource, i64 amount, i64 footprint, const c
   }
   unlock();
   // The unwinder allocates while it holds its own lock, and must not be entered again then.
-  if (!wanted || is_in(unwinder, caller)) return holding;
+  if (!wanted || !(header->flags & TRACE) || is_in(unwinder, caller)) return holding;
   void *frames[DEPTH];
   i64 started = nanoseconds();
   in_probe++;
