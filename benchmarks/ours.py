@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 import sysconfig
@@ -37,7 +38,8 @@ def _entry(name):
     return entry
 
 
-def _run_share(names, env):
+def _run_share(names, env, seed):
+    names = random.Random(seed).sample(names, len(names))  # so that repeats side by side are not in step
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "matrix.yaml").write_text(json.dumps({"cases": [_entry(name) for name in names]}))
         command = [sys.executable, "-m", "leakmatrix", "run", "--engine", "local", "--json"]
@@ -58,7 +60,8 @@ def repeat(names, times, *, ledger=True, runners=1):
     shares = [alone[start::count] for start in range(count)] + [sorted(set(names) - set(alone))]
     shares = [share for share in shares if share]
     with ThreadPoolExecutor(runners) as pool:
-        for futures in [[pool.submit(_run_share, share, env) for share in shares] for _ in range(times)]:
+        repeats = [[pool.submit(_run_share, share, env, seed) for share in shares] for seed in range(times)]
+        for futures in repeats:
             yield {name: job for future in futures for name, job in future.result().items()}
 
 

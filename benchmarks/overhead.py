@@ -1,6 +1,6 @@
 """What the probe costs a loop: the same loop plain and watched, taking turns.
 
-    python -m benchmarks.overhead [--toolkit /usr/local/cuda]
+    python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory]
 
 It needs a GPU, a CUDA toolkit, and torch and torchvision in this Python.
 """
@@ -19,10 +19,12 @@ from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
 
 ROUNDS = 2
+BLOCKS = LOOPS / "small_blocks.cpp"
+HEADER = ["A step", "Plain", "Under the probe", "Ratio"]
 
 
-def said(text, what):
-    return float(re.search(rf"{what}: (\S+)", text)[1])
+def said(texts, what="seconds a step"):
+    return statistics.median(float(re.search(rf"{what}: (\S+)", text)[1]) for text in texts)
 
 
 def watched(scratch, case):
@@ -30,46 +32,88 @@ def watched(scratch, case):
     return run["results"][0]["log"]
 
 
-def compare(scratch, case, command):
-    plain, probed = [], []
+def row(name, rounds, what="seconds a step"):
+    """Each round is what the plain loop said, and what the watched one said."""
+    plain, probed = (said(texts, what) for texts in zip(*rounds, strict=True))
+    return [name, f"{plain * 1e6:,.2f} µs", f"{probed * 1e6:,.2f} µs", f"{probed / plain:.3f}x"]
+
+
+def linking(toolkit):
+    return [f"-L{toolkit}/lib64", f"-Wl,-rpath,{toolkit}/lib64", "-lcudart"]
+
+
+def block_cases(toolkit):
+    case = {"path": str(BLOCKS), "flags": [f"-I{toolkit}/include", *linking(toolkit)]}
+    return {
+        "100 x cudaMalloc and cudaFree of 256 B": case | {"env": {"DEVICE": "1"}, "iterations": 2048},
+        "100 x malloc and free of 64 B": case | {"env": {}, "gpu": False, "iterations": 300_000},
+    }
+
+
+def blocks(scratch, toolkit):
+    bare, includes = Path(scratch, "bare"), [INCLUDE, toolkit / "include"]
+    subprocess.check_call(
+        compile_command([BLOCKS, LOOPS / "bare_main.cpp"], bare, includes, linking(toolkit))
+    )
+
+    def both(case):
+        plain = subprocess.check_output(
+            [bare, str(case["iterations"])], env=os.environ | case["env"], text=True
+        )
+        return plain, watched(scratch, case)
+
+    cases = block_cases(toolkit)
+    print_table(HEADER, (row(name, [both(case) for _ in range(ROUNDS)]) for name, case in cases.items()))
+
+
+def resnet_twins(steps=1200):
+    source, env = LOOPS / "resnet.py", {"STEPS": str(steps), "PYTHONPATH": sysconfig.get_path("purelib")}
+    with tempfile.TemporaryDirectory() as scratch:
+        one, other = f"{scratch}/one", f"{scratch}/other"
+        os.mkfifo(one)
+        os.mkfifo(other)
+        case = {"path": str(source), "iterations": steps, "env": env | {"MINE": one, "THEIRS": other}}
+        plain_env = os.environ | env | {"MINE": other, "THEIRS": one}
+        with (
+            open(one, "r+b", buffering=0) as first_turn,
+            subprocess.Popen(
+                [sys.executable, source], env=plain_env, stdout=subprocess.PIPE, text=True
+            ) as plain,
+        ):
+            try:
+                first_turn.write(b"+")
+                probed = watched(scratch, case)
+                return plain.stdout.readline(), probed
+            finally:
+                plain.kill()
+
+
+def resnet(_scratch, _toolkit):
     for _ in range(ROUNDS):
-        env = os.environ | case["env"]
-        text = subprocess.check_output([*command, str(case["iterations"])], env=env, text=True)
-        plain.append(said(text, "seconds a step"))
-        probed.append(said(watched(scratch, case), "seconds a step"))
-    plain, probed = statistics.median(plain), statistics.median(probed)
-    return [f"{plain * 1e6:,.2f} µs", f"{probed * 1e6:,.2f} µs", f"{probed / plain:.2f}x"]
+        twins = [resnet_twins()]
+        rows = [row("ResNet-18 inference", twins), row("without pauses for samples", twins, "without pauses")]
+        print_table(HEADER, rows)
+
+
+def memory(scratch, toolkit):
+    def resident(case, steps):
+        return f"{said([watched(scratch, case | {'iterations': steps})], 'resident KiB'):,.0f} KiB"
+
+    print_table(
+        ["Resident under the probe", "After 200 steps", "After 2,000"],
+        ([name, resident(case, 200), resident(case, 2000)] for name, case in block_cases(toolkit).items()),
+    )
 
 
 def main():
+    parts = {"blocks": blocks, "resnet": resnet, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
-    toolkit = parser.parse_args().toolkit
-    source, libraries = (
-        LOOPS / "small_blocks.cpp",
-        [f"-L{toolkit}/lib64", f"-Wl,-rpath,{toolkit}/lib64", "-lcudart"],
-    )
-    blocks = {"path": str(source), "flags": [f"-I{toolkit}/include", *libraries]}
-    heap = blocks | {"env": {}, "gpu": False, "iterations": 300_000}
-    device = blocks | {"env": {"DEVICE": "1"}, "iterations": 2048}
-    packages = {"PYTHONPATH": sysconfig.get_path("purelib")}
-    resnet = {"path": str(LOOPS / "resnet.py"), "env": packages, "iterations": 1600}
+    parser.add_argument("--only", choices=list(parts))
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bare = Path(scratch, "bare")
-        includes = [INCLUDE, toolkit / "include"]
-        subprocess.run(
-            compile_command([source, LOOPS / "bare_main.cpp"], bare, includes, libraries), check=True
-        )
-        loops = {
-            "100 x cudaMalloc and cudaFree of 256 B": (device, [bare]),
-            "100 x malloc and free of 64 B": (heap, [bare]),
-            "ResNet-18 inference": (resnet, [sys.executable, resnet["path"]]),
-        }
-        rows = ([name, *compare(scratch, *loop)] for name, loop in loops.items())
-        print_table(["A step", "Plain", "Under the probe", "Ratio"], rows)
-        for count in (200, 2000):
-            resident = said(watched(scratch, device | {"iterations": count}), "resident KiB")
-            print(f"Resident under the probe after {count * 100:,} device allocations: {resident:,.0f} KiB")
+        for name in [options.only] if options.only else parts:
+            parts[name](scratch, options.toolkit)
 
 
 if __name__ == "__main__":
