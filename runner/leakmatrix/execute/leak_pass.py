@@ -88,11 +88,13 @@ class _Loop:
     def _trace(self, counted: list[Reading]) -> None:
         """Only what the ledger counts has sites."""
         ask = self._cell.session.ask
-        if max(map(_trace_length, counted), default=0) > 2 * _GLANCE:
+        on_gpu = any(reading.resource in ON_GPU for reading in counted)
+        length = max((_trace_length(reading, on_gpu) for reading in counted), default=0)
+        if length > 2 * _GLANCE:
             trace = parse(Trace, ask("trace", iterations=_GLANCE, seconds=_GLANCE_SECONDS))
             if all(is_explained(reading, trace) for reading in counted):
                 return
-        ask("trace", iterations=max(map(_trace_length, counted), default=0), seconds=_TRACE_SECONDS)
+        ask("trace", iterations=length, seconds=_TRACE_SECONDS)
 
     def _settle(self, usual: float, longest: float) -> None:
         self._advance(ITERATIONS, usual)
@@ -124,12 +126,13 @@ class _Loop:
             self._growth += GROWTH
 
 
-def _trace_length(reading: Reading) -> int:
+def _trace_length(reading: Reading, on_gpu: bool) -> int:
     """Long enough for the resource to rise in each quarter."""
     end = reading.points[-1][0]
     late = [point for point in reading.points if point[0] >= end / 4]
-    if any(b[1] < a[1] for a, b in pairwise(late)):
-        return min(int(end / 2), 2 * ITERATIONS)
+    if any(b[1] < a[1] for a, b in pairwise(reading.points) if a[0] >= end / 32):  # wide windows hide churn
+        # A heap rate rests on the sites, for malloc's overhead. Beside a CUDA leak, a name is enough.
+        return int(min(end / 2, 2 * ITERATIONS if on_gpu else end))
     rises = [late[0][0], *(b[0] for a, b in pairwise(late) if b[1] > a[1]), end]
     longest_wait = max(b - a for a, b in pairwise(rises))
     return max(
