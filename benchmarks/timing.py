@@ -1,6 +1,6 @@
 """How often timing calls identical cells different, and finds a 5% slowdown, on a real and quiet GPU.
 
-python -m benchmarks.timing [--cells 5]
+python -m benchmarks.timing [--cells 4]
 """
 
 import argparse
@@ -48,7 +48,7 @@ def share(pairs, verdicts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=5, help="of each kind")
+    parser.add_argument("--cells", type=int, default=4, help="of each kind")
     quick, slow = measure(parser.parse_args().cells)
     for timings in (quick, slow):
         rounds = [seconds for timing in timings for seconds in timing.rounds_s]

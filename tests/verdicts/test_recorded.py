@@ -1,6 +1,7 @@
-"""Samples recorded on an NVIDIA H200 (driver 580.178), judged again.
+"""Samples recorded on real GPUs (driver 580.178), judged again.
 
-scenarios.json.gz is from benchmarks/accuracy.py, and containers.json.gz from tests/gpu.
+scenarios.json.gz (H200) and no_ledger.json.gz (H100) are from benchmarks/accuracy.py, and
+containers.json.gz (H200) is from tests/gpu.
 """
 
 import gzip
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.ours import SCENARIOS, grade
+from benchmarks.ours import SCENARIOS, grade, rate_error
 from leakmatrix.probe.samples import Samples
 from leakmatrix.verdicts.leaks import judge
 
@@ -19,6 +20,7 @@ def load(name):
 
 
 RECORDED, CONTAINERS = load("scenarios.json.gz"), load("containers.json.gz")
+NO_LEDGER = load("no_ledger.json.gz")
 
 
 def verdict(name, recorded=CONTAINERS):
@@ -29,7 +31,7 @@ def rates(found):
     return {leak.resource: leak.per_iteration for leak in found.leaks}
 
 
-@pytest.mark.parametrize("name", RECORDED)
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_a_scenario_gets_its_answer(name):
     scenario, found = SCENARIOS[name], verdict(name, RECORDED)
     assert grade(name, found.status) == "right", found.reason
@@ -37,6 +39,15 @@ def test_a_scenario_gets_its_answer(name):
         assert found.leaks[0].resource == scenario.resource
     if scenario.rate:
         assert found.leaks[0].per_iteration == pytest.approx(scenario.rate, rel=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name, scenario in SCENARIOS.items() if scenario.gpu])
+def test_a_scenario_gets_its_answer_without_cupti(name):
+    found = verdict(name, NO_LEDGER)
+    assert grade(name, found.status) == "right", found.reason
+    assert "event" in found.unwatched
+    if error := rate_error(name, [leak.model_dump() for leak in found.leaks]):
+        assert error[0] < 0.1
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Keeps the driver's state for a GPU set up between jobs.
 
 The first process to call cuInit sets that state up, and the last to end takes it down, even in persistence
-mode. That is a third of a short job's time. The process here calls cuInit and makes no context, so it holds
-no GPU memory, NVML does not list it, and it is no obstacle in exclusive mode.
+mode. That is a third of a short job's time. The process here calls cuInit and makes no context, so NVML
+does not list it as a user of the GPU, and no round of a timing is disturbed.
 """
 
 import os
