@@ -132,12 +132,11 @@ def _trace_length(reading: Reading, on_gpu: bool) -> int:
     late = [point for point in reading.points if point[0] >= end / 4]
     if any(b[1] < a[1] for a, b in pairwise(reading.points) if a[0] >= end / 32):  # wide windows hide churn
         # A heap rate rests on the sites, for malloc's overhead. Beside a CUDA leak, a name is enough.
-        return int(min(end / 2, 2 * ITERATIONS if on_gpu else end))
+        return int(min(end / 2, 2 * ITERATIONS) if on_gpu else end / 2)
     rises = [late[0][0], *(b[0] for a, b in pairwise(late) if b[1] > a[1]), end]
     longest_wait = max(b - a for a, b in pairwise(rises))
-    return max(
-        min(16, int(end / 2)), int(end / 12 if len(rises) > len(late) else min(5 * longest_wait, 2 * end))
-    )
+    length = end / 12 if len(rises) > len(late) else min(5 * longest_wait, 2 * end)
+    return int(max(length, min(16, end / 2)))
 
 
 def _program(cell: OpenCell, iterations: int | None, *, trace: bool) -> Recording:

@@ -24,7 +24,9 @@ _THREADS_WITHOUT_GPU = min(4, _CORES)
 
 def _threads_for_each(gpus: int) -> int:
     """One measures while the others fetch, start containers and compile, which can take far longer."""
-    return min(8, max(2, min(4, _CORES // 2), _CORES // 2 // max(1, gpus)))
+    fewest = min(4, max(2, _CORES // 2))
+    share_of_cores = _CORES // 2 // max(1, gpus)
+    return min(8, max(fewest, share_of_cores))
 
 
 class Pool(Protocol):

@@ -89,6 +89,11 @@ def _rises(points: Sequence[Point]) -> list[float]:
     return found
 
 
+def _jumps(points: Sequence[Point]) -> list[Point]:
+    """How much the series changed on the way to each point."""
+    return [(b[0], b[1] - a[1]) for a, b in pairwise(points)]
+
+
 def _has_stopped(points: Sequence[Point]) -> bool:
     """The next rise is long overdue."""
     rises = [points[0][0], *_rises(points)]
@@ -98,7 +103,7 @@ def _has_stopped(points: Sequence[Point]) -> bool:
 
 def _doubling(points: Sequence[Point], scale: Scale) -> Trend | None:
     """Four steps that grow with the loop, and the next not overdue: a vector, of any growth factor."""
-    jumps = [(b[0], b[1] - a[1]) for a, b in pairwise(_between(points, WARM_UP, math.inf))]
+    jumps = _jumps(_between(points, WARM_UP, math.inf))
     steps: list[Point] = []
     before = points[-1][0] + 1
     while len(steps) < FEWEST_RISES and (earlier := _between(jumps, before / _LARGEST_FACTOR, before - 1)):
@@ -120,7 +125,7 @@ def _doubling(points: Sequence[Point], scale: Scale) -> Trend | None:
 def staircase(points: Sequence[Point], fewest: int) -> Trend | None:
     """At least `fewest` even steps since warm-up, with the next not overdue: a leak seen through blocks."""
     warm = _between(points, max(WARM_UP, points[-1][0] / 32), math.inf)
-    jumps = [(b[0], b[1] - a[1]) for a, b in pairwise(warm)]
+    jumps = _jumps(warm)
     largest = max((abs(jump) for _, jump in jumps), default=0)
     major = [(x, jump) for x, jump in jumps if abs(jump) > largest / 2]
     gaps = [b[0] - a[0] for a, b in pairwise(major)]
@@ -186,7 +191,8 @@ def _is_rising(half: _Stretch, scale: Scale, rises: int) -> bool:
 def _steady(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | None:
     if not _is_rising(half, scale, FEWEST_RISES):
         return None
-    rate, end = half.rate, points[-1][0]
+    line = fit(half.kept)
+    rate, end = line.slope, points[-1][0]
     before = fit(_lows(_between(points, end / 4, end / 2)))
     confirmed = half.line.t >= _CONFIRMED_T and before.t >= _SUSPECT_T and 0.5 < before.slope / rate < 2
     if not (half.never_falls or half.line.t >= _CERTAIN_T or confirmed):
@@ -195,7 +201,7 @@ def _steady(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | No
     early, late = fit(half.kept[: middle + 1]), fit(half.kept[middle:])
     slowing = late.slope < 0.8 * early.slope and rate < 0.65 * before.slope  # a cache that is filling up
     kind: Literal["unsure", "growing"] = "unsure" if slowing else "growing"
-    return Trend(kind, rate, rate * half.span, settled=False, error=fit(half.kept).error)
+    return Trend(kind, rate, rate * half.span, settled=False, error=line.error)
 
 
 def _doubtful(half: _Stretch, scale: Scale) -> Trend | None:
