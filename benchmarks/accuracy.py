@@ -25,9 +25,9 @@ def print_rates(runs):
         if (error := ours.rate_error(name, job["result"].get("leaks", [])))
     ]
     rows = []
-    for witness in ("ledger", "gauge"):
-        if own := [(error, name) for error, by, name in errors if by == witness]:
-            rows.append([witness, len(own), "{:.2%} ({})".format(*max(own))])
+    for method in ("ledger", "gauge"):
+        if own := [(error, name) for error, by, name in errors if by == method]:
+            rows.append([method, len(own), "{:.2%} ({})".format(*max(own))])
     print_table(["Measured by", "Rates", "Largest error"], rows)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 from distributed import LocalCluster
 
-from leakmatrix.execute.run import RunOptions, run_matrix
+from leakmatrix.app.run import RunOptions, run_matrix
 from leakmatrix.spec.reader import read_matrix
 
 WORKERS = (1, 2, 4, 8)

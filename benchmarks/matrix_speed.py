@@ -23,8 +23,8 @@ import docker
 
 from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
-from leakmatrix.engines.api import BaseWish
-from leakmatrix.engines.awake import kept_awake
+from leakmatrix.engines.api import BaseImageSpec
+from leakmatrix.engines.awake import driver_kept_loaded
 from leakmatrix.engines.docker.passthrough import ways
 from leakmatrix.engines.gpus import discover
 from leakmatrix.execute.host import Host
@@ -163,7 +163,7 @@ def main():
     flags = ["--engine", "docker", "--gpus", "0", *["--offline"] * options.offline]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "matrix.yaml").write_text(json.dumps(matrix))
-        host = Host(RunOptions(engine="docker", offline=options.offline), {}, BaseWish(options.base))
+        host = Host(RunOptions(engine="docker", offline=options.offline), {}, BaseImageSpec(options.base))
         jobs = make_plan(read_matrix(Path(scratch, "matrix.yaml")), [CASES[0]["name"]]).jobs
         stacks = {job.cell["cuda"]: [f.path for f in host.prepare(job).stack.folders] for job in jobs}
         access = ways(discover()[0][0], {}, host.cache)["device nodes"]()
@@ -173,7 +173,7 @@ def main():
         print_profile(run, ours, scratch)
         loops = loops_of(run, scratch)
         bare = bare_seconds(loops, stacks, access.driver, scratch)
-        with kept_awake(discover()[0][0]):
+        with driver_kept_loaded(discover()[0][0]):
             awake = bare_seconds(loops, stacks, access.driver, scratch)
         print(f"leakmatrix: {ours:.1f} s for {len(run['results'])} jobs; bare: {bare:.1f} s", flush=True)
         rows = [["Bare processes", f"{bare:.1f} s", f"leakmatrix takes {ours / bare:.2f}x"]]

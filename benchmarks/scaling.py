@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.tables import print_table
+from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.model.results import CaseInfo, Result, Run
+from leakmatrix.model.samples import Samples
 from leakmatrix.plan.jobs import make_plan
-from leakmatrix.probe.samples import Samples
 from leakmatrix.render.outputs import write_reports
 from leakmatrix.spec.reader import read_matrix
-from leakmatrix.store.results import CaseInfo, Result, Run
-from leakmatrix.verdicts.leaks import judge
 
 
 def planning(count, scratch):

@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks.ours import FOLDER
 from benchmarks.running import LOOPS, run_matrix
 from benchmarks.tables import print_table
-from leakmatrix.store.results import Timing
-from leakmatrix.verdicts.timing import compare_timings
+from leakmatrix.measurements.timing.statistics import compare_timings
+from leakmatrix.model.results import Timing
 
 DRAWS = 10_000
 

@@ -8,7 +8,7 @@ RUN cd {{ root }} \
 {% if python %}
  && python3 -c 'import sys; assert "%d.%d" % sys.version_info[:2] == sys.argv[1], "the wheels are for Python " + sys.argv[1]' {{ python | shell }} \
 {% endif %}
- && python3 -B -m cell.view layout.json {{ root }}/view >/dev/null
+ && python3 -B -m cell.environment layout.json {{ root }}/view >/dev/null
 ENV{% for name, value in paths.items() %} \
     {{ name }}="{{ value | escaped }}${{ "{" }}{{ name }}:+:${{ name }}}"{% endfor %}{% for name, value in env.items() %} \
     {{ name }}="{{ value | escaped }}"{% endfor %}

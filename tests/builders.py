@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from leakmatrix.store.results import CaseInfo, Leak, Result, Run, Timing
-from leakmatrix.units import amount
-from leakmatrix.versions import sort_key
+from leakmatrix.model.results import CaseInfo, Leak, Result, Run, Timing
+from leakmatrix.model.units import amount
+from leakmatrix.model.versions import sort_key
 
 _days = itertools.count(1000)
 

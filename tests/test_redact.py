@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from leakmatrix.redact import is_secret, redact, without_credentials
+from leakmatrix.model.redact import is_secret, redact, without_credentials
 
 
 @pytest.mark.parametrize(

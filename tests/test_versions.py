@@ -1,7 +1,7 @@
 import pytest
 
+from leakmatrix.model.versions import cell_matches, describe, is_floating, matches, numbers, select, sort_key
 from leakmatrix.stacks.recipes import pip_specifier
-from leakmatrix.versions import cell_matches, describe, is_floating, matches, numbers, select, sort_key
 
 
 def test_order():

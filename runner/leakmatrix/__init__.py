@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from leakmatrix.app.run import run_matrix
     from leakmatrix.decide.compare import Comparison, compare_runs
-    from leakmatrix.errors import LeakmatrixError, UsageError
     from leakmatrix.execute.options import RunOptions
-    from leakmatrix.execute.run import run_matrix
+    from leakmatrix.model.errors import LeakmatrixError, UsageError
+    from leakmatrix.model.results import Result, Run
     from leakmatrix.plan.jobs import make_plan
     from leakmatrix.spec.reader import read_matrix
-    from leakmatrix.store.results import Result, Run
     from leakmatrix.store.runs import load_run
 
 __all__ = [
@@ -35,16 +35,16 @@ __all__ = [
 
 _HOMES = {
     "Comparison": "decide.compare",
-    "LeakmatrixError": "errors",
-    "Result": "store.results",
-    "Run": "store.results",
+    "LeakmatrixError": "model.errors",
+    "Result": "model.results",
+    "Run": "model.results",
     "RunOptions": "execute.options",
-    "UsageError": "errors",
+    "UsageError": "model.errors",
     "compare_runs": "decide.compare",
     "load_run": "store.runs",
     "make_plan": "plan.jobs",
     "read_matrix": "spec.reader",
-    "run_matrix": "execute.run",
+    "run_matrix": "app.run",
 }
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from leakmatrix import bundled
+from leakmatrix.model import bundled
 
 pytestmark = pytest.mark.index
 

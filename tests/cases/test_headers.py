@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from leakmatrix import bundled
-from leakmatrix.versions import sort_key
+from leakmatrix.model import bundled
+from leakmatrix.model.versions import sort_key
 
 CASES = bundled.folder("cases")
 OWN_HEADER = Path(bundled.__file__).parent / "probe/include"

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from leakmatrix import bundled
-from leakmatrix.stacks.catalogue import catalogue
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model import bundled
 
 CASES = bundled.folder("cases")
 LISTINGS = {file.parent: yaml.safe_load(file.read_text()) for file in sorted(CASES.glob("*/cases.yaml"))}

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from leakmatrix import bundled
+from leakmatrix.model import bundled
 
 pytestmark = pytest.mark.index
 

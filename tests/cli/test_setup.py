@@ -13,7 +13,7 @@ from leakmatrix.cli.init import init
 from leakmatrix.cli.plan import plan
 from leakmatrix.engines.docker import daemon
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.execute.host import static_obstacle
+from leakmatrix.execute.host import static_skip_reason
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 GPU = Gpu(0, "GPU-1", "H100", "580.65", "13.0", "9.0", 0)
@@ -112,6 +112,6 @@ def test_a_wrong_file_is_one_line_and_exit_2(cli, write):
 @pytest.mark.parametrize("gpus", [[], [GPU]])
 def test_the_default_matrix(gpus, caplog):
     planned = make_plan(read_matrix(Path(__file__).parents[2] / "matrix.yaml"))
-    runnable = {job.case.name for job in planned.jobs if not static_obstacle(job, gpus, "none", "docker")}
+    runnable = {job.case.name for job in planned.jobs if not static_skip_reason(job, gpus, "none", "docker")}
     assert list(planned.axes) == ["cuda", "cudnn", "tensorrt", "vpi"] and not caplog.messages
     assert runnable == ({case.name for case in planned.cases} if gpus else {"nvrtc_compile"})

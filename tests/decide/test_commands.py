@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from leakmatrix.cli.compare import compare
 from leakmatrix.cli.history import history
 from leakmatrix.cli.recommend import recommend
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from tests.builders import make_result, make_run, make_timing, store_run
 
 app = typer.Typer()

@@ -2,7 +2,7 @@ import pytest
 
 from leakmatrix.decide.compare import compare_cells, compare_runs
 from leakmatrix.decide.stored import newest_results
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 from tests.builders import make_result, make_run, make_timing
 
 

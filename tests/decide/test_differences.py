@@ -1,7 +1,7 @@
 import pytest
 
 from leakmatrix.decide.differences import differences
-from leakmatrix.store.results import Leak
+from leakmatrix.model.results import Leak
 from tests.builders import make_result, make_timing
 
 CLEAN, FAILED, LEAK = (make_result(status=status) for status in ("clean", "failed", "leak"))
@@ -58,4 +58,4 @@ def test_a_leak_that_could_not_have_been_seen_is_not_fixed(after):
 
 def test_timings_never_cross_gpu_models():
     (difference,) = differences(timed(1, gpu="H100"), timed(2, gpu="H200"))
-    assert (difference.kind, difference.timing) == ("unmeasured", None)
+    assert (difference.kind, difference.ratio) == ("unmeasured", None)

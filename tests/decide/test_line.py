@@ -1,7 +1,7 @@
 import pytest
 
 from leakmatrix.decide.line import choose_line
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.reader import read_matrix
 

@@ -1,7 +1,7 @@
 import pytest
 
 from leakmatrix.decide.outcome import exit_code, new_findings
-from leakmatrix.store.results import Slowdown
+from leakmatrix.model.results import Slowdown
 from tests.builders import make_result, make_run, make_timing
 
 CLEAN, LEAK, FAILED, ERROR, SKIPPED, UNSURE = (

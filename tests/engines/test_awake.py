@@ -2,7 +2,7 @@
 
 import subprocess
 
-from leakmatrix.engines.awake import kept_awake
+from leakmatrix.engines.awake import driver_kept_loaded
 from leakmatrix.engines.gpus import Gpu
 from tests.faults.harness import is_alive, wait_for
 
@@ -25,7 +25,7 @@ def test_it_starts_the_driver_for_one_gpu_and_ends_with_the_run(write, tmp_path,
     note = write("note", "")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.setenv("NOTE", str(note))
-    with kept_awake(Gpu(1, "GPU-b", "model", "580", "13.0", "9.0", 1)):
+    with driver_kept_loaded(Gpu(1, "GPU-b", "model", "580", "13.0", "9.0", 1)):
         pid, visible = wait_for(note.read_text).split()
         assert visible == "GPU-b" and is_alive(pid)
     wait_for(lambda: not is_alive(pid), seconds=10)

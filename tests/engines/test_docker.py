@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from leakmatrix.engines.api import BaseWish, Sandbox
+from leakmatrix.engines.api import BaseImageSpec, Sandbox
 from leakmatrix.engines.choose import choose_engine
 from leakmatrix.engines.docker import daemon, mounts
 from leakmatrix.engines.docker.engine import DockerEngine
@@ -92,7 +92,7 @@ def test_a_case_is_confined_and_needs_no_compiler(measure, write, client, slim_i
 
 def test_a_container_is_limited_labelled_and_removed_after_a_fault(client, slim_image, cache):
     with engine_for(cache) as engine, pytest.raises(ZeroDivisionError):
-        system, probe = engine.base(BaseWish(slim_image)), kit.probe_folder(Cache(cache))
+        system, probe = engine.base(BaseImageSpec(slim_image)), kit.probe_folder(Cache(cache))
         with engine.open(Sandbox(system, {"probe": probe}, None, 256 << 20)):
             (cell,) = (c for c in own_containers(client) if c["Labels"][daemon.LABEL] == "cell")
             settings = client.api.inspect_container(cell["Id"])["HostConfig"]
@@ -145,7 +145,7 @@ def test_a_version_brings_its_own_image_or_base(
 
 def test_auto_says_why_it_takes_the_local_engine(slim_image, cache, tmp_path, monkeypatch):
     def auto(image):
-        engine, reason = choose_engine("auto", BaseWish(image), Cache(), Pins(Cache(), {}, offline=True))
+        engine, reason = choose_engine("auto", BaseImageSpec(image), Cache(), Pins(Cache(), {}, offline=True))
         engine.close()
         return engine.name, reason
 

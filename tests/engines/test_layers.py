@@ -9,9 +9,9 @@ from email.utils import formatdate
 
 import pytest
 
+from leakmatrix.catalogue.sources import Apt
 from leakmatrix.engines.docker import dockerfiles
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.spec.sources import Apt
+from leakmatrix.model.errors import LeakmatrixError
 from tests.stacks.supplies import CALLS_LIBRARY, PASSWORD, case, deb, library, rate, sha256
 
 

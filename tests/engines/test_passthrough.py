@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from leakmatrix.engines.api import BaseWish, Sandbox
+from leakmatrix.engines.api import BaseImageSpec, Sandbox
 from leakmatrix.engines.docker import daemon, passthrough
 from leakmatrix.engines.docker.engine import DockerEngine
 from leakmatrix.engines.gpus import Gpu, discover
@@ -75,7 +75,7 @@ def test_a_daemon_without_the_toolkit_gets_the_nodes(
     ours = {"label": [f"{name}={value}" for name, value in daemon.labels("cell").items()]}
     with closing(DockerEngine(Cache(), Pins(Cache(), {}, offline=True))) as engine:
         mounts = {"probe": kit.probe_folder(Cache())}
-        with engine.open(Sandbox(engine.base(BaseWish(slim_image)), mounts, GPU, 256 << 20)):
+        with engine.open(Sandbox(engine.base(BaseImageSpec(slim_image)), mounts, GPU, 256 << 20)):
             (cell,) = client.containers.list(all=True, filters=ours)
     wanted = {
         "LD_LIBRARY_PATH=/leakmatrix/driver",

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from leakmatrix.execute import notify as module
-from leakmatrix.execute.notify import notify
+from leakmatrix.app import notify as module
+from leakmatrix.app.notify import notify
 from tests.builders import make_result, make_run
 
 LEAKY = make_run([make_result("<!channel> & co", status="leak")])

@@ -172,7 +172,7 @@ def test_choosing_gpus(gpus):
     script = """
 import json, os
 from leakmatrix.engines.gpus import choose_gpus
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 
 def chosen(option, visible):
     os.environ["CUDA_VISIBLE_DEVICES"] = visible

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from leakmatrix.execute.run import RunOptions, run_matrix
+from leakmatrix.app.run import RunOptions, run_matrix
 from leakmatrix.spec.reader import read_matrix
 
 if __name__ == "__main__":

@@ -13,8 +13,8 @@ from pathlib import Path
 import docker
 import pytest
 
+from leakmatrix.app.run import RunOptions, run_matrix
 from leakmatrix.engines.docker.daemon import OWNER
-from leakmatrix.execute.run import RunOptions, run_matrix
 from leakmatrix.spec.reader import read_matrix
 
 ENGINES = ["local", pytest.param("docker", marks=pytest.mark.docker)]

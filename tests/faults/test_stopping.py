@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.store.runs import load_run
 from tests.faults.harness import containers_of, measure, processes_with, wait_for
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leakmatrix.fleet.parcels import pack, relocate, unpack
+from leakmatrix.fleet.file_transfer import pack, relocate, unpack
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.store.runs import load_run
 from tests.fake_gpus.library import FakeGpus
 from tests.faults.harness import is_alive, measure, wait_for

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from leakmatrix import UsageError, make_plan, read_matrix
+from leakmatrix.model.versions import matches
 from leakmatrix.plan.rules import conflict
-from leakmatrix.versions import matches
 
 GRID = "axes: {cuda: [11.8, 12.4, 13.0], cudnn: [8.9, 9.14]}\n"
 

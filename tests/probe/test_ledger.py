@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from leakmatrix.probe import kit
-from leakmatrix.probe.cell.board import Board
+from leakmatrix.probe.cell.counters import SharedCounters
 from leakmatrix.stacks.cache import Cache
 
 START = """
@@ -26,7 +26,7 @@ def levels_after(tmp_path):
     )
 
     def run(script):
-        board = Board(str(tmp_path / "board"), 0)
+        board = SharedCounters(str(tmp_path / "board"), 0)
         probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
         env = os.environ | {
             "LD_PRELOAD": str(probe),

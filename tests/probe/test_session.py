@@ -6,10 +6,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from leakmatrix.errors import LeakmatrixError, PassingError
-from leakmatrix.probe.samples import Recording, Samples
+from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.model.errors import LeakmatrixError, TransientError
+from leakmatrix.model.samples import Recording, Samples
 from leakmatrix.probe.session import Session, parse
-from leakmatrix.verdicts.leaks import judge
 
 X = list(range(40))
 ANSWER = {
@@ -42,7 +42,7 @@ class Channel:
 
     def receive(self):
         if not self.chunks:
-            raise PassingError("ended")
+            raise TransientError("ended")
         return self.chunks.pop(0)
 
 
@@ -60,7 +60,7 @@ def test_chunks_and_heartbeats_change_nothing(chunk):
 @seeded
 @given(st.integers(0, len(STREAM) - 1))
 def test_a_cut_stream_is_never_a_verdict(length):
-    with pytest.raises(PassingError):
+    with pytest.raises(TransientError):
         verdict(STREAM[:length])
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from leakmatrix.model.results import Run
 from leakmatrix.render.outputs import write_reports
-from leakmatrix.store.results import Run
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import itertools
 
-from leakmatrix.store.results import CaseInfo, Curve, Frame, Leak, Loaded, OutOfMemory, Result, Run, Slowdown
+from leakmatrix.model.results import CaseInfo, Curve, Frame, Leak, Loaded, OutOfMemory, Result, Run, Slowdown
 from tests.builders import make_result, make_run, make_timing
 
 MIB = 2**20

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
+from leakmatrix.decide.history import History
+from leakmatrix.model.results import Curve
 from leakmatrix.render.charts import HEIGHT, WIDTH, growth_charts, history_charts
-from leakmatrix.store.history import History
-from leakmatrix.store.results import Curve
 from tests.builders import make_result, make_run, make_timing
 from tests.render.samples import curve
 

@@ -1,7 +1,7 @@
 import pytest
 
+from leakmatrix.model.results import Leak
 from leakmatrix.render.marks import causes, mark_of
-from leakmatrix.store.results import Leak
 from tests.builders import make_result, make_timing
 
 HEAP = Leak(resource="heap", per_iteration=124)

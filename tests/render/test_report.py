@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from leakmatrix.cli.report import report
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 from tests.builders import make_result, make_run, store_run
 
 

@@ -7,11 +7,11 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from leakmatrix import UsageError
+from leakmatrix.catalogue.sources import Apt
 from leakmatrix.cli.schema import Subject, schema
+from leakmatrix.model.results import Leak, Result, Run
 from leakmatrix.spec.sections import AxisSection, CaseSection, MatrixSection
-from leakmatrix.spec.sources import Apt
 from leakmatrix.store.folder import to_json
-from leakmatrix.store.results import Leak, Result, Run
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/matrix.md").read_text()

@@ -18,8 +18,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.execute.run import RunOptions, run_matrix
+from leakmatrix.app.run import RunOptions, run_matrix
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.probe import kit
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from leakmatrix import bundled
-from leakmatrix.stacks.catalogue import Component, Recipe, catalogue
-from leakmatrix.versions import cell_matches, clauses, matches, sort_key
+from leakmatrix.catalogue.components import Component, Recipe, catalogue
+from leakmatrix.model import bundled
+from leakmatrix.model.versions import cell_matches, clauses, matches, sort_key
 
 COMPONENTS = catalogue()
 LIBRARIES = [name for name, component in COMPONENTS.items() if not component.stacks]

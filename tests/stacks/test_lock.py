@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 from leakmatrix.stacks.lock import read_lock, write_lock
 from tests.stacks.supplies import CALLS_MODULE, library, pack, sha256
 

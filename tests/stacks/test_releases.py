@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.releases import published_releases
 from leakmatrix.stacks.uv import pip_settings
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 import zstandard
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks import unpack as unpacking
 from tests.stacks.supplies import deb, tar_bytes, wheel
 
@@ -93,14 +93,14 @@ def test_devices_and_pipes_are_left_out(unpack):
 
 def test_the_size_limit_holds_before_anything_is_written(unpack, tmp_path):
     info = tarfile.TarInfo("huge")
-    info.size = unpacking.MOST_BYTES + 1
+    info.size = unpacking.MAX_BYTES + 1
     with pytest.raises(LeakmatrixError, match="limit of 64 GiB"):
         unpack(info.tobuf() + bytes(2048))
     assert not os.listdir(tmp_path / "in")
 
 
 def test_folders_count_towards_the_limit_on_files(unpack, monkeypatch):
-    monkeypatch.setattr(unpacking, "MOST_FILES", 5)
+    monkeypatch.setattr(unpacking, "MAX_FILES", 5)
     with pytest.raises(LeakmatrixError, match="5 files"):
         unpack(tar_bytes(*[(f"d{i}", tarfile.DIRTYPE, "") for i in range(6)]))
 

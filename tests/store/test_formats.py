@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.results import FORMAT
 from leakmatrix.render.outputs import PAGE, write_reports
 from leakmatrix.store.folder import StoredJob
-from leakmatrix.store.results import FORMAT
 from leakmatrix.store.runs import RESULTS, load_run, load_runs
 from tests.faults.harness import journal, measure  # noqa: F401
 

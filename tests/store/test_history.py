@@ -1,4 +1,4 @@
-from leakmatrix.store.history import History
+from leakmatrix.decide.history import History
 from tests.builders import make_result, make_run, make_timing
 
 

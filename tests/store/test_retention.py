@@ -3,8 +3,8 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from leakmatrix.errors import UsageError
-from leakmatrix.store.retention import thin
+from leakmatrix.model.errors import UsageError
+from leakmatrix.store.retention import prune_runs
 from tests.builders import make_result, make_run, store_run
 
 
@@ -14,8 +14,8 @@ def folders(tmp_path):
 
 
 def test_the_oldest_runs_go(folders):
-    assert thin(folders[0].parent, 9) == []
-    assert thin(folders[0].parent, 2) == folders[:3]
+    assert prune_runs(folders[0].parent, 9) == []
+    assert prune_runs(folders[0].parent, 2) == folders[:3]
     assert [folder.exists() for folder in folders] == [False, False, False, True, True]
 
 
@@ -24,8 +24,8 @@ def test_the_latest_and_a_live_run_stay(folders):
     (out / "latest").unlink()
     (out / "latest").symlink_to(folders[0].name)
     with FileLock(folders[1] / ".lock"):
-        assert thin(out, 1) == folders[2:4]
-    assert thin(out, 1) == [folders[1]]
+        assert prune_runs(out, 1) == folders[2:4]
+    assert prune_runs(out, 1) == [folders[1]]
 
 
 def test_what_is_not_plainly_a_run_stays(folders, tmp_path):
@@ -36,10 +36,10 @@ def test_what_is_not_plainly_a_run_stays(folders, tmp_path):
     elsewhere = folders[2].rename(tmp_path / "elsewhere")
     folders[2].symlink_to(elsewhere)
     (out / "example").mkdir()
-    assert thin(out, 1) == [folders[3]]
+    assert prune_runs(out, 1) == [folders[3]]
     assert (elsewhere / "results.json").exists()
 
 
 def test_keeping_nothing_is_refused(folders):
     with pytest.raises(UsageError):
-        thin(folders[0].parent, 0)
+        prune_runs(folders[0].parent, 0)

@@ -5,19 +5,19 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from leakmatrix.execute.leak_pass import record
+from leakmatrix.measurements.leak.recording import record
+from leakmatrix.measurements.leak.verdict import judge
 from leakmatrix.probe.cell.steps import next_sample
 from leakmatrix.spec.sections import CaseSection
-from leakmatrix.verdicts.leaks import judge
 
 LONGEST = 65_537
 ITERATIONS = np.arange(LONGEST)
 
 
 class Loop:
-    def __init__(self, levels, step_seconds, witness, resource):
+    def __init__(self, levels, step_seconds, method, resource):
         self.levels, self.step_seconds = levels.astype(np.int64), step_seconds
-        self.witness, self.resource = witness, resource
+        self.method, self.resource = method, resource
         self.x, self.y = [0], [int(self.levels[0])]
         self.jitter = random.Random(0)
 
@@ -29,7 +29,7 @@ class Loop:
             end = next_sample(done, iterations, horizon, self.jitter)
             self.x.append(end)
             self.y.append(
-                int(self.levels[done + 1 : end + 1].min() if self.witness == "ledger" else self.levels[end])
+                int(self.levels[done + 1 : end + 1].min() if self.method == "ledger" else self.levels[end])
             )
         series = {
             "x": self.x,
@@ -37,12 +37,12 @@ class Loop:
             "ledger": {"heap": [0] * len(self.x)},
             "gauge": {},
         }
-        series[self.witness][self.resource] = self.y
+        series[self.method][self.resource] = self.y
         return {"why": "iterations", "series": series, "ledger": True}
 
 
-def verdict(levels, step_seconds=1e-4, witness="ledger", resource="heap"):
-    session = Loop(levels, step_seconds, witness, resource)
+def verdict(levels, step_seconds=1e-4, method="ledger", resource="heap"):
+    session = Loop(levels, step_seconds, method, resource)
     return judge(
         record(SimpleNamespace(has_steps=True, session=session, settings=CaseSection(name="generated")))
     )

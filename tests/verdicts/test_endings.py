@@ -1,8 +1,8 @@
 import pytest
 
-from leakmatrix.probe.samples import Refusal
-from leakmatrix.store.results import Leak
-from leakmatrix.verdicts.endings import explain_refusal
+from leakmatrix.measurements.endings import explain_out_of_memory
+from leakmatrix.model.results import Leak
+from leakmatrix.model.samples import FailedAllocation
 
 MIB = 1 << 20
 
@@ -17,8 +17,8 @@ MIB = 1 << 20
     ],
 )
 def test_running_out_of_memory_names_its_cause(asked, free, leaked, cause):
-    refusal = Refusal(asked=asked * MIB, free=free * MIB, held=0, requests=[80 * MIB, asked * MIB])
+    refusal = FailedAllocation(asked=asked * MIB, free=free * MIB, held=0, requests=[80 * MIB, asked * MIB])
     leaks = [Leak(resource="device", per_iteration=MIB, growth=leaked * MIB)] if leaked else []
-    stored, text = explain_refusal(refusal, leaks)
+    stored, text = explain_out_of_memory(refusal, leaks)
     assert stored.cause == cause.removeprefix("a ") and cause in text
     assert "requests were 80 MiB" in text

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from leakmatrix.verdicts.trend import Scale, read_trend
+from leakmatrix.measurements.leak.trend import Scale, read_trend
 from tests.verdicts.simulation import ITERATIONS as I
 from tests.verdicts.simulation import LONGEST, verdict
 
@@ -85,7 +85,7 @@ def test_faint_leaks(levels, rate):
 
 @pytest.mark.parametrize("every", [4, 100, 839, 3000])
 def test_a_staircase_of_gpu_memory_is_a_rate(every):
-    found = verdict(I // every * 2 * MIB, witness="gauge", resource="device")
+    found = verdict(I // every * 2 * MIB, method="gauge", resource="device")
     assert found.leaks[0].per_iteration == pytest.approx(2 * MIB / every, rel=0.1)
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.ours import SCENARIOS, grade, rate_error
-from leakmatrix.probe.samples import Samples
-from leakmatrix.verdicts.leaks import judge
+from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.model.samples import Samples
 
 
 def load(name):

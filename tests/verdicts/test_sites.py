@@ -2,8 +2,8 @@
 
 import pytest
 
-from leakmatrix.probe.samples import Site
-from leakmatrix.verdicts.sites import site_name
+from leakmatrix.measurements.leak.sites import site_name
+from leakmatrix.model.samples import Site
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,13 @@ from collections import Counter
 
 import pytest
 
-from leakmatrix.verdicts.timing import Round, compare_timings, last_step, mark_slowdowns, summarize_rounds
+from leakmatrix.measurements.timing.statistics import (
+    Round,
+    compare_timings,
+    last_step,
+    mark_slowdowns,
+    summarize_rounds,
+)
 from tests.builders import make_result, make_timing
 
 AXES = {"cuda": ["11.8", "12.4"], "lib": ["1", "2", "3"]}

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 
 COMMANDS = (
     *("run", "plan", "init", "doctor", "report"),
@@ -21,7 +21,7 @@ COMMANDS = (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from leakmatrix.execute.assemble import own_version
+        from leakmatrix.model.bundled import own_version
 
         print(own_version())
         raise typer.Exit
@@ -35,7 +35,7 @@ def _root(
 
 def main() -> None:
     from leakmatrix.cli.console import Messages, err, say
-    from leakmatrix.redact import redact
+    from leakmatrix.model.redact import redact
 
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
+from leakmatrix.app.run import RunOptions, run_matrix
 from leakmatrix.cli import console, options
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.bisect import Aspect, Bisection, Search
 from leakmatrix.decide.line import Line, choose_line
 from leakmatrix.decide.outcome import PASSED, UNMEASURED
 from leakmatrix.decide.words import count, listing
-from leakmatrix.errors import UsageError
-from leakmatrix.execute.run import RunOptions, run_matrix
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.results import Result
+from leakmatrix.model.versions import describe
 from leakmatrix.spec.reader import read_matrix
-from leakmatrix.store.results import Result
-from leakmatrix.versions import describe
 
 FOLDER = "bisect"
 

@@ -7,22 +7,22 @@ from typing import Annotated, Any
 
 import typer
 
-from leakmatrix.bake.cells import jobs_by_cell, tags
-from leakmatrix.bake.hosting import hosting
-from leakmatrix.bake.image import bake, context_for
-from leakmatrix.bake.recipe import preamble, recipe_for
+from leakmatrix.app.hosting import hosting
+from leakmatrix.app.images.cells import jobs_by_cell, tags
+from leakmatrix.app.images.image import bake, context_for
+from leakmatrix.app.images.recipe import preamble, recipe_for
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.engines.docker.engine import DockerEngine
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, UsageError
 from leakmatrix.execute.host import Host
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, UsageError
+from leakmatrix.model.redact import redact
+from leakmatrix.model.versions import describe
 from leakmatrix.plan.jobs import Job
-from leakmatrix.redact import redact
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.folders import require_empty
-from leakmatrix.versions import describe
 
 
 def build(

@@ -11,14 +11,14 @@ from typing import Literal
 
 from leakmatrix.cli import options
 from leakmatrix.engines.gpus import Gpu, choose_gpus
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.execute.host import static_obstacle
+from leakmatrix.execute.host import static_skip_reason
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.redact import redact
+from leakmatrix.model.units import size
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.probe import kit
-from leakmatrix.redact import redact
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache
-from leakmatrix.units import size
 
 _ROOMY = 10 << 30  # one TensorRT takes about half of this, once unpacked
 
@@ -148,7 +148,7 @@ def _matrix(file: Path, gpus: Sequence[Gpu], no_gpu: str, engine: str) -> str:
     if file == options.MATRIX and not file.exists():
         raise _Limited(f"There is no {file} here", "Start one with `leakmatrix init`, or pass -f.")
     jobs = make_plan(read_matrix(file)).jobs
-    runnable = sum(not static_obstacle(job, gpus, no_gpu, engine) for job in jobs)
+    runnable = sum(not static_skip_reason(job, gpus, no_gpu, engine) for job in jobs)
     detail = f"{file}: {runnable} of {len(jobs)} jobs can run here"
     if not runnable:
         raise _Limited(detail, "`leakmatrix plan` gives the reason for each.")

@@ -10,13 +10,13 @@ import typer
 from leakmatrix.cli import console, options
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.compare import Comparison, Row, compare_cells, compare_runs
-from leakmatrix.decide.differences import BETTER, WORSE
 from leakmatrix.decide.stored import narrow, narrow_each, newest_results, pin, stored_runs
-from leakmatrix.errors import UsageError
+from leakmatrix.model.differences import BETTER, WORSE
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.results import Result
+from leakmatrix.model.versions import describe
 from leakmatrix.render.terminal import plain
-from leakmatrix.store.results import Result
 from leakmatrix.store.runs import load_run
-from leakmatrix.versions import describe
 
 Runs = Annotated[
     list[Path] | None, typer.Argument(help="Two runs, by folder or id, instead of --from and --to.")
@@ -82,14 +82,14 @@ def _document(comparison: Comparison) -> dict[str, Any]:
 
 
 def _row(row: Row) -> dict[str, Any]:
-    timing = row.difference.timing
+    interval = row.difference.interval
     return {
         "case": row.case,
         "cell": row.cell,
         "kind": row.difference.kind,
         "text": row.difference.text,
-        "ratio": timing.ratio if timing else None,
-        "interval": timing.interval if timing and math.isfinite(timing.interval[1]) else None,
+        "ratio": row.difference.ratio,
+        "interval": interval if interval and math.isfinite(interval[1]) else None,
         "before": _side(row.before),
         "after": _side(row.after),
     }

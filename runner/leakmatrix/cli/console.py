@@ -4,7 +4,7 @@ import logging
 
 from rich.console import Console
 
-from leakmatrix.redact import redact
+from leakmatrix.model.redact import redact
 from leakmatrix.render.terminal import plain
 
 out = Console(highlight=False, soft_wrap=False)

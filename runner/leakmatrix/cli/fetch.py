@@ -9,20 +9,20 @@ from typing import Annotated
 
 import typer
 
-from leakmatrix.bake.fetching import Fetched, fetch_jobs
-from leakmatrix.bake.hosting import hosting
+from leakmatrix.app.fetching import Fetched, fetch_jobs
+from leakmatrix.app.hosting import hosting
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.engines.gpus import choose_gpus
-from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.versions import describe
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.probe import kit
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.recipes import platforms
 from leakmatrix.stacks.target import Target, any_system, host_arch
-from leakmatrix.versions import describe
 
 
 def fetch(

@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from leakmatrix.cli import console, options
 from leakmatrix.cli.selection import parse_selector
+from leakmatrix.decide.history import History, Trail
 from leakmatrix.decide.stored import narrow, newest_results, stored_runs
 from leakmatrix.decide.words import count, where
-from leakmatrix.store.history import History, Trail
-from leakmatrix.store.results import Result
+from leakmatrix.model.results import Result
 
 _NEWEST = 40
 _MARKS = {

@@ -9,7 +9,7 @@ import typer
 
 from leakmatrix.cli import options
 from leakmatrix.cli.console import say
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 
 _CASE_FILE = "my_case.py"
 

@@ -8,10 +8,10 @@ from leakmatrix.cli.console import say
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.words import count
 from leakmatrix.engines.gpus import choose_gpus
-from leakmatrix.execute.host import static_obstacle
+from leakmatrix.execute.host import static_skip_reason
+from leakmatrix.model.versions import describe
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.reader import read_matrix
-from leakmatrix.versions import describe
 
 
 def plan(
@@ -24,7 +24,7 @@ def plan(
     """List the cells and the jobs, and why any is left out. Nothing is downloaded."""
     planned = make_plan(read_matrix(file), case or (), parse_selector(only))
     gpus, no_gpu = choose_gpus(None)
-    jobs = [(job, static_obstacle(job, gpus, no_gpu, engine.value)) for job in planned.jobs]
+    jobs = [(job, static_skip_reason(job, gpus, no_gpu, engine.value)) for job in planned.jobs]
     if as_json:
         listing = {
             "cells": planned.cells,

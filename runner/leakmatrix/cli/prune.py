@@ -9,11 +9,11 @@ from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.engines.docker import daemon
 from leakmatrix.engines.docker.leftovers import leftovers
-from leakmatrix.errors import PassingError
+from leakmatrix.model.errors import TransientError
+from leakmatrix.model.units import size
 from leakmatrix.render.text import counted
-from leakmatrix.stacks import stock
+from leakmatrix.stacks import cache_entries as stock
 from leakmatrix.stacks.cache import Cache
-from leakmatrix.units import size
 
 
 def prune(
@@ -54,7 +54,7 @@ def _from_docker(engine: options.EngineName, cache: Cache | None, dry_run: bool)
             for leftover in leftovers(daemon.connect(), cache):
                 if dry_run or leftover.remove():
                     removed[leftover.kind].append(leftover.name)
-    except PassingError as error:
+    except TransientError as error:
         if engine == options.EngineName.docker:
             raise
         say(f"{error.message}, so only the cache is pruned.", "dim", err)

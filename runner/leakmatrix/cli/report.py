@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 
 from leakmatrix.cli import options
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.render.outputs import write_reports
 from leakmatrix.render.terminal import plain, print_run
 from leakmatrix.store.runs import find_run, load_run, load_runs

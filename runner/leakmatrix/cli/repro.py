@@ -7,17 +7,17 @@ from typing import Annotated
 
 import typer
 
-from leakmatrix.bake.bundle import write_bundle
-from leakmatrix.bake.hosting import hosting
-from leakmatrix.bake.subject import find_subject
+from leakmatrix.app.hosting import hosting
+from leakmatrix.app.repro.bundle import write_bundle
+from leakmatrix.app.repro.subject import find_subject
 from leakmatrix.cli import options
 from leakmatrix.cli.console import say
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.model.units import size
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.folders import require_empty, walk
 from leakmatrix.stacks.lock import lock_path
-from leakmatrix.units import size
 
 
 def repro(

@@ -9,20 +9,20 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from leakmatrix.app import run as running
+from leakmatrix.app.notify import notify
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.console import out as console
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.outcome import exit_code, new_findings
-from leakmatrix.execute import run as running
-from leakmatrix.execute.notify import notify
+from leakmatrix.model.results import Result
+from leakmatrix.model.versions import describe
 from leakmatrix.render.outputs import PAGE
 from leakmatrix.render.terminal import print_run
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.store.folder import to_json
-from leakmatrix.store.results import Result
-from leakmatrix.store.retention import thin
-from leakmatrix.versions import describe
+from leakmatrix.store.retention import prune_runs
 
 
 class FailOn(StrEnum):
@@ -81,7 +81,7 @@ def run(
     if webhook and (findings := new_findings(done, earlier)):
         notify(webhook, done, findings)
     if keep := keep or matrix.keep:
-        thin(out, keep)
+        prune_runs(out, keep)
     raise typer.Exit(exit_code(done, earlier, fail_on.value))
 
 

@@ -2,12 +2,12 @@
 
 import re
 
-from leakmatrix.errors import UsageError
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.versions import LATEST, is_floating
 from leakmatrix.spec.axes import find_name
 from leakmatrix.spec.spelling import decimal_comma
 from leakmatrix.spec.syntax import CURLY_QUOTES
-from leakmatrix.stacks.catalogue import catalogue
-from leakmatrix.versions import LATEST, is_floating
 
 _NEXT_AXIS = re.compile(r"[,;\s]+(?=[^\W\d][\w.+-]*\s*[<>!=])")
 _SELECTION = re.compile(r"(\w[\w.+-]*)\s*(?:=(?===)|==?|(?=[<>!]))\s*(\S.*)")

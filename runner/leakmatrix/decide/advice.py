@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from leakmatrix.decide.differences import cures
 from leakmatrix.decide.findings import by_case
 from leakmatrix.decide.standings import Ranks, Standings
 from leakmatrix.decide.words import Statement, listing, state
-from leakmatrix.store.results import Result, Run
-from leakmatrix.versions import describe
+from leakmatrix.measurements.leak.compare import cures
+from leakmatrix.model.results import Result, Run
+from leakmatrix.model.versions import describe
 
 
 def advice(run: Run) -> list[Statement]:

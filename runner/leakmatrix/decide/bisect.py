@@ -6,12 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from leakmatrix.decide.differences import leak_differences
-from leakmatrix.decide.words import times
-from leakmatrix.store.history import outcome_of
-from leakmatrix.store.results import Result
-from leakmatrix.units import duration
-from leakmatrix.verdicts.timing import Change, compare_timings
+from leakmatrix.measurements.leak.compare import leak_differences
+from leakmatrix.measurements.timing.statistics import Change, compare_timings
+from leakmatrix.model.results import Result, outcome_of
+from leakmatrix.model.units import duration, times
 
 Measure = Callable[[Sequence[str]], dict[str, Result]]
 """Measures these versions together, in one run."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from leakmatrix.decide.words import count, listing
-from leakmatrix.versions import Cell, describe, numbers
+from leakmatrix.model.versions import Cell, describe, numbers
 
 Term = dict[str, set[str]]
 """Holds for a cell that has one of these versions on each of these axes."""
 
-MOST_TERMS = 3
-MOST_AXES = 4
+MAX_TERMS = 3
+MAX_AXES = 4
 """A longer condition explains nothing that the matrix itself does not."""
 _ABSENT = "absent"
 
@@ -80,7 +80,7 @@ def _single_terms(bad: Sequence[Cell], good: Sequence[Cell], names: list[str]) -
     hull = {axis: {cell[axis] for cell in bad} for axis in names}
     # A term leaves out a good cell if it has one of the axes on which that cell is outside the hull.
     escapes = {frozenset(axis for axis in names if cell[axis] not in hull[axis]) for cell in good}
-    for size in range(1, MOST_AXES + 1):
+    for size in range(1, MAX_AXES + 1):
         fits = [
             {axis: hull[axis] for axis in chosen}
             for chosen in combinations(names, size)
@@ -97,7 +97,7 @@ def _cover(bad: Sequence[Cell], good: Sequence[Cell], names: list[str]) -> list[
     left = list(bad)
     while left:
         seed = {axis: {version} for axis, version in left[0].items()}
-        if len(terms) == MOST_TERMS or any(holds(seed, cell) for cell in good):
+        if len(terms) == MAX_TERMS or any(holds(seed, cell) for cell in good):
             return []
         grown = [_grow(seed, names[turn:] + names[:turn], bad, good) for turn in range(len(names))]
         terms.append(max(grown, key=lambda term: (sum(holds(term, cell) for cell in left), -len(term))))

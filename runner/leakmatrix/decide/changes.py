@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from leakmatrix.decide.differences import WORSE, Difference, leak_differences
-from leakmatrix.decide.words import Statement, rate, sentence, state, times, where
-from leakmatrix.store.history import History, outcome_of, what_changed
-from leakmatrix.store.results import Result, Run
+from leakmatrix.decide.history import History, what_changed
+from leakmatrix.decide.words import Statement, sentence, state, where
+from leakmatrix.measurements.leak.compare import leak_differences, rate
+from leakmatrix.model.differences import WORSE, Difference
+from leakmatrix.model.results import Result, Run, outcome_of
+from leakmatrix.model.units import times
 
 _LABELS = {
     "crash": "New",

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from leakmatrix.decide.differences import BETTER, WORSE, Difference, Kind, differences
+from leakmatrix.decide.differences import differences
 from leakmatrix.decide.outcome import FINDING, PASSED, UNMEASURED
 from leakmatrix.decide.words import count, listing, where
-from leakmatrix.errors import UsageError
-from leakmatrix.store.results import Result, Run
-from leakmatrix.versions import Cell, describe
+from leakmatrix.model.differences import BETTER, WORSE, Difference, Kind
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.results import Result, Run
+from leakmatrix.model.versions import Cell, describe
 
 _Place = tuple[str, frozenset[tuple[str, str]]]
 
@@ -172,7 +173,7 @@ def _doubts(rows: list[Row]) -> list[str]:
             doubts[f"The GPU differs ({old.gpu} and {new.gpu}), so timings are not compared."] = None
         if old.driver != new.driver and old.driver and new.driver:
             doubts[f"The driver differs ({old.driver} and {new.driver})."] = None
-        if old.host != new.host and row.difference.timing:
+        if old.host != new.host and row.difference.ratio:
             doubts[f"Timings come from different hosts ({old.host} and {new.host})."] = None
         if old.case_digest != new.case_digest:
             doubts[f"{row.case} was edited between the two measurements."] = None

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from leakmatrix.decide.blame import Blame, blame
-from leakmatrix.decide.differences import causes, would_see
-from leakmatrix.decide.words import Statement, listing, rate, sentence, state, times, where
-from leakmatrix.store.history import outcome_of
-from leakmatrix.store.results import Leak, Result, Run
-from leakmatrix.versions import Cell
+from leakmatrix.decide.words import Statement, listing, sentence, state, where
+from leakmatrix.measurements.leak.compare import causes, rate, would_see
+from leakmatrix.model.results import Leak, Result, Run, outcome_of
+from leakmatrix.model.units import times
+from leakmatrix.model.versions import Cell
 
 _GPU = "GPU"
 _PASS_THROUGH = ("libcuda.", "libcudart.", "libc.", "libstdc++.", "libpython", "libffi")

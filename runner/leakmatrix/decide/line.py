@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 
+from leakmatrix.catalogue.components import catalogue
 from leakmatrix.decide.standings import Ranks
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.results import Measure
+from leakmatrix.model.suggestions import did_you_mean
+from leakmatrix.model.versions import Selector, clauses, matches
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.axes import find_name
-from leakmatrix.spec.document import did_you_mean
 from leakmatrix.spec.matrix import Case, Matrix
-from leakmatrix.stacks.catalogue import catalogue
 from leakmatrix.stacks.releases import published_releases
-from leakmatrix.store.results import Measure
-from leakmatrix.versions import Selector, clauses, matches
 
 ALL = "all"
 

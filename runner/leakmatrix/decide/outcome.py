@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from leakmatrix.decide.changes import news
-from leakmatrix.store.results import Result, Run
+from leakmatrix.model.results import Result, Run
 
 PASSED, FINDING, UNMEASURED = 0, 1, 3
 

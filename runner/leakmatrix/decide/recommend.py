@@ -8,8 +8,8 @@ from leakmatrix.decide.outcome import FINDING, PASSED, UNMEASURED
 from leakmatrix.decide.standings import MOST, Move, Standings
 from leakmatrix.decide.stored import narrow
 from leakmatrix.decide.words import Statement, count, listing, state
-from leakmatrix.store.results import Run
-from leakmatrix.versions import Cell, Selector, describe
+from leakmatrix.model.results import Run
+from leakmatrix.model.versions import Cell, Selector, describe
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from leakmatrix.decide.differences import cures
 from leakmatrix.decide.stored import case_names
-from leakmatrix.store.results import Result, Run
-from leakmatrix.verdicts.timing import compare_timings, timed_lines
-from leakmatrix.versions import Cell
+from leakmatrix.measurements.leak.compare import cures
+from leakmatrix.measurements.timing.statistics import compare_timings, timed_lines
+from leakmatrix.model.results import Result, Run
+from leakmatrix.model.versions import Cell
 
 MOST = 5
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.results import CaseInfo, Result, Run
+from leakmatrix.model.versions import Selector, select, sort_key
 from leakmatrix.spec.axes import find_name
-from leakmatrix.store.results import CaseInfo, Result, Run
 from leakmatrix.store.runs import RESULTS, load_run, load_runs
-from leakmatrix.versions import Selector, select, sort_key
 
 _Place = frozenset[tuple[str, str]]
 

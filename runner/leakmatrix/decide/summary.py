@@ -8,8 +8,7 @@ from leakmatrix.decide.advice import advice
 from leakmatrix.decide.changes import changes
 from leakmatrix.decide.findings import Finding, findings
 from leakmatrix.decide.words import Statement, count, listing, sentence, state
-from leakmatrix.store.history import outcome_of
-from leakmatrix.store.results import Run
+from leakmatrix.model.results import Run, outcome_of
 
 __all__ = ["Statement", "Summary", "summarize"]
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from leakmatrix.store.results import Leak, Result
-from leakmatrix.units import amount
-from leakmatrix.versions import describe
+from leakmatrix.model.results import Result
+from leakmatrix.model.versions import describe
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,3 @@ def where(results: Sequence[Result]) -> str:
     if len(cells) > 2:
         return f" in {count(len(cells), 'cell')}"
     return f" with {' and with '.join(cells)}" if any(cells) else ""
-
-
-def rate(leak: Leak) -> str:
-    if leak.per_iteration is None:
-        return f"{amount(leak.resource, leak.growth)} a run"
-    return f"{amount(leak.resource, leak.per_iteration)} an iteration"
-
-
-def times(ratio: float, interval: tuple[float, float]) -> str:
-    """Such as "1.25x as long (1.22x to 1.28x)"."""
-    return f"{ratio:.2f}x as long ({interval[0]:.2f}x to {interval[1]:.2f}x)"

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from leakmatrix.catalogue.sources import Apt
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.spec.sources import Apt
 from leakmatrix.stacks.target import Target
 
-MOST_PROCESSES = 1024
+MAX_PROCESSES = 1024
 
 
-def patience() -> float:
+def timeout_s() -> float:
     """How long an engine or a cell may stay silent. A working cell sends a heartbeat every second."""
     return float(os.environ.get("LEAKMATRIX_ENGINE_TIMEOUT") or 120)
 
 
 @dataclass(frozen=True)
-class BaseWish:
+class BaseImageSpec:
     """With neither field set, the default base."""
 
     image: str | None = None
@@ -58,7 +58,7 @@ class Channel(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self) -> bytes:
-        """Some bytes. Raises PassingError if the cell has ended, or is silent for too long."""
+        """Some bytes. Raises TransientError if the cell has ended, or is silent for too long."""
 
 
 class Engine(Protocol):
@@ -66,7 +66,7 @@ class Engine(Protocol):
 
     name: str
 
-    def base(self, wish: BaseWish) -> System: ...
+    def base(self, base_spec: BaseImageSpec) -> System: ...
 
     def with_packages(self, system: System, layers: Sequence[Apt]) -> System: ...
 

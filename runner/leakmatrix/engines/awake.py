@@ -18,7 +18,7 @@ _WAIT = "import ctypes, os; ctypes.CDLL('libcuda.so.1').cuInit(0); os.read(0, 1)
 
 
 @contextmanager
-def kept_awake(gpu: Gpu) -> Iterator[None]:
+def driver_kept_loaded(gpu: Gpu) -> Iterator[None]:
     """The process ends with its input, and so with the runner. If it fails, jobs only start more slowly."""
     process = subprocess.Popen(
         [sys.executable, "-IS", "-c", _WAIT],

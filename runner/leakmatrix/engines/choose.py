@@ -1,13 +1,13 @@
 """Picks the engine, and says why."""
 
-from leakmatrix.engines.api import BaseWish, Engine
+from leakmatrix.engines.api import BaseImageSpec, Engine
 from leakmatrix.engines.local import LocalEngine
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins
 
 
-def choose_engine(name: str, wish: BaseWish, cache: Cache, pins: Pins) -> tuple[Engine, str]:
+def choose_engine(name: str, base_spec: BaseImageSpec, cache: Cache, pins: Pins) -> tuple[Engine, str]:
     """`auto` takes Docker when it answers and the base can be had."""
     if name not in ("auto", "docker", "local"):
         raise UsageError(f"There is no engine {name!r}", "Use auto, docker or local.")
@@ -19,7 +19,7 @@ def choose_engine(name: str, wish: BaseWish, cache: Cache, pins: Pins) -> tuple[
     if name == "docker":
         return engine, "It was asked for."
     try:
-        engine.base(wish)
+        engine.base(base_spec)
     except UsageError:
         raise
     except LeakmatrixError as error:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pynvml
 
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 
 _POWER_CAP = 0x4
 _THROTTLES = {0x8: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "a power brake"}

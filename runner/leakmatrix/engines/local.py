@@ -12,10 +12,17 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import IO
 
-from leakmatrix.engines.api import BaseWish, Sandbox, System, cell_environment, patience, supervisor_command
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, PassingError
-from leakmatrix.redact import is_secret
-from leakmatrix.spec.sources import Apt
+from leakmatrix.catalogue.sources import Apt
+from leakmatrix.engines.api import (
+    BaseImageSpec,
+    Sandbox,
+    System,
+    cell_environment,
+    supervisor_command,
+    timeout_s,
+)
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
+from leakmatrix.model.redact import is_secret
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.target import DESCRIBE, Target
 
@@ -40,15 +47,15 @@ class Pipes:
     def receive(self) -> bytes:
         poller = select.poll()
         poller.register(self._output)
-        if not poller.poll(patience() * 1000):
-            raise PassingError(
+        if not poller.poll(timeout_s() * 1000):
+            raise TransientError(
                 "The cell's supervisor stopped answering", "Check the host's load and its GPU."
             )
         if data := os.read(self._output.fileno(), 1 << 20):
             return data
         self._errors.seek(0)
         said = self._errors.read().decode(errors="replace").strip()[-400:] or f"status {self._process.wait()}"
-        raise PassingError(f"The cell's supervisor ended: {said}", "Check the host's memory and its disk.")
+        raise TransientError(f"The cell's supervisor ended: {said}", "Check the host's memory and its disk.")
 
     def hang_up(self) -> None:
         """The supervisor ends with its input, after it has killed all below it."""
@@ -81,9 +88,9 @@ class LocalEngine:
         )
         return System(str(python), Target(**json.loads(described.stdout)))
 
-    def base(self, wish: BaseWish) -> System:
-        if wish.is_essential:
-            raise NotApplicableError(f"The image {wish.image} needs Docker", "Run with --engine docker.")
+    def base(self, base_spec: BaseImageSpec) -> System:
+        if base_spec.is_essential:
+            raise NotApplicableError(f"The image {base_spec.image} needs Docker", "Run with --engine docker.")
         return self._system
 
     def with_packages(self, system: System, layers: Sequence[Apt]) -> System:

@@ -2,21 +2,14 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from importlib.metadata import PackageNotFoundError, version
 
 from leakmatrix.execute import controls
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.measurements.timing.statistics import mark_slowdowns
+from leakmatrix.model.bundled import own_version
+from leakmatrix.model.results import CaseInfo, Known, Result, Run
+from leakmatrix.model.versions import Cell, cell_matches, is_floating, select
 from leakmatrix.plan.jobs import Plan
-from leakmatrix.store.results import CaseInfo, Known, Result, Run
-from leakmatrix.verdicts.timing import mark_slowdowns
-from leakmatrix.versions import Cell, cell_matches, is_floating, select
-
-
-def own_version() -> str:
-    try:
-        return version("leakmatrix")
-    except PackageNotFoundError:
-        return "unknown"
 
 
 def empty_run(plan: Plan, run_id: str, started: str) -> Run:

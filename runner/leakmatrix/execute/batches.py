@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leakmatrix.execute.outcomes import Batch, case_digest, make_result
+from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
 from leakmatrix.stacks.cache import digest
 from leakmatrix.stacks.folders import signature
-from leakmatrix.store.results import Result
 
-_MOST_TIMED_TOGETHER = 64
+_MAX_TIMED_TOGETHER = 64
 """Each cell of a timed batch stays open until the last round."""
 
 
@@ -53,8 +53,8 @@ def divide(
             else:
                 division.batches.append(Batch((job,), model))
     for (_, model), group in timed.items():
-        starts = range(0, len(group), _MOST_TIMED_TOGETHER)
-        division.batches += [Batch(tuple(group[at : at + _MOST_TIMED_TOGETHER]), model) for at in starts]
+        starts = range(0, len(group), _MAX_TIMED_TOGETHER)
+        division.batches += [Batch(tuple(group[at : at + _MAX_TIMED_TOGETHER]), model) for at in starts]
     division.batches.sort(key=_cost)
     return division
 
@@ -84,5 +84,5 @@ class _Fingerprints:
     def __call__(self, job: Job) -> str:
         case = self._once("case", job.case.name, lambda: case_digest(job.case))
         files = [self._path(source.path) for source in job.sources.values() if source.path]
-        around = job.surroundings
+        around = job.defaults
         return digest(case, job.stack, job.sources, files, around.base, around.packages, around.memory)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from leakmatrix.engines.api import MOST_PROCESSES, Sandbox
+from leakmatrix.engines.api import MAX_PROCESSES, Sandbox
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute import layout
 from leakmatrix.execute.host import Host, Prepared, default_memory
@@ -12,7 +12,7 @@ from leakmatrix.probe import kit
 from leakmatrix.probe.session import Session
 from leakmatrix.spec.sections import CaseSection
 
-MOST_OUTPUT = 256 << 20
+MAX_OUTPUT = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class OpenCell:
 @contextmanager
 def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenCell]:
     job = prepared.job
-    memory = job.surroundings.memory or default_memory()
+    memory = job.defaults.memory or default_memory()
     mounts = {"probe": kit.probe_folder(host.cache)}
     mounts |= layout.case_mounts(prepared) | layout.component_mounts(prepared.stack)
     if cupti := host.cupti(gpu) if gpu and "leak" in job.case.settings.measure else None:
@@ -51,8 +51,8 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
             limits={
                 "timeout": job.case.settings.timeout,
                 "memory": memory,
-                "processes": MOST_PROCESSES,
-                "output": MOST_OUTPUT,
+                "processes": MAX_PROCESSES,
+                "output": MAX_OUTPUT,
                 "allowed_errors": job.case.settings.allow_errors,
             },
             gpu=gpu and gpu.uuid,

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leakmatrix.execute.host import first_wish
+from leakmatrix.execute.host import first_base_image_spec
 from leakmatrix.execute.outcomes import Batch
+from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
 from leakmatrix.spec.cases import SELF_CHECK, bundled_case
 from leakmatrix.spec.sections import BaseSection
-from leakmatrix.store.results import Result
 
 _PLANTED = {
     "control_empty": None,
@@ -22,9 +22,9 @@ def control_batches(batches: Sequence[Batch]) -> list[Batch]:
     jobs = [job for batch in batches for job in batch.jobs if "leak" in job.case.settings.measure]
     if not jobs:
         return []
-    wish = first_wish(jobs)
-    base = BaseSection.model_construct(image=wish.image, parent=wish.parent)
-    around = replace(jobs[0].surroundings, base=base, packages=(), axes=(), memory=None)
+    base_spec = first_base_image_spec(jobs)
+    base = BaseSection.model_construct(image=base_spec.image, parent=base_spec.parent)
+    around = replace(jobs[0].defaults, base=base, packages=(), axes=(), memory=None)
     models = sorted({batch.gpu_model for batch in batches if batch.gpu_model})
     wanted = [("control_empty", None), ("control_leak", None), *(("control_device_leak", m) for m in models)]
     return [

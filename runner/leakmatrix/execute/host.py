@@ -8,19 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from leakmatrix.engines.api import BaseWish, Engine, System
+from leakmatrix.catalogue.sources import Apt
+from leakmatrix.engines.api import BaseImageSpec, Engine, System
 from leakmatrix.engines.choose import choose_engine
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.errors import NotApplicableError
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.model.errors import NotApplicableError
 from leakmatrix.plan.jobs import Job
 from leakmatrix.plan.rules import conflict
 from leakmatrix.probe import kit
-from leakmatrix.spec.sources import Apt
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Entries, Pins
-from leakmatrix.stacks.recipes import Piece, language, pieces
-from leakmatrix.stacks.stack import Stack, Stacker
+from leakmatrix.stacks.recipes import ComponentSource, component_sources, language
+from leakmatrix.stacks.stack import Stack, StackBuilder
 from leakmatrix.stacks.target import Target, host_arch
 
 
@@ -31,7 +31,7 @@ class Prepared:
     stack: Stack
 
 
-def base_wish(job: Job, found: Sequence[Piece]) -> BaseWish:
+def base_image_spec(job: Job, found: Sequence[ComponentSource]) -> BaseImageSpec:
     """A component's image, else a version's base, else the matrix's, else what the catalogue asks for."""
     own = [piece.source for piece in found if not piece.from_catalogue]
     images = sorted({source.image for source in own if source.image})
@@ -39,41 +39,43 @@ def base_wish(job: Job, found: Sequence[Piece]) -> BaseWish:
     if len(bases) > 1:
         raise NotApplicableError(f"It needs both {' and '.join(bases)} as its base", "Exclude this cell.")
     if bases:
-        return BaseWish(image=bases[0], is_essential=bool(images))
-    if base := job.surroundings.base:
-        return BaseWish(image=base.image, parent=base.parent)
-    return BaseWish(parent=min((piece.source.base for piece in found if piece.source.base), default=None))
+        return BaseImageSpec(image=bases[0], is_essential=bool(images))
+    if base := job.defaults.base:
+        return BaseImageSpec(image=base.image, parent=base.parent)
+    return BaseImageSpec(
+        parent=min((piece.source.base for piece in found if piece.source.base), default=None)
+    )
 
 
-def first_wish(jobs: Sequence[Job]) -> BaseWish:
+def first_base_image_spec(jobs: Sequence[Job]) -> BaseImageSpec:
     """The base of the first job that has one."""
     for job in jobs:
         with suppress(NotApplicableError):
-            return base_wish(job, pieces(job, job.stack, host_arch()))
-    return BaseWish()
+            return base_image_spec(job, component_sources(job, job.stack, host_arch()))
+    return BaseImageSpec()
 
 
-def apt_layers(found: Sequence[Piece]) -> list[Apt]:
+def apt_layers(found: Sequence[ComponentSource]) -> list[Apt]:
     return [piece.source.apt for piece in found if piece.source.apt]
 
 
-def obstacle(job: Job, gpu: Gpu | None, arch: str) -> str | None:
+def skip_reason(job: Job, gpu: Gpu | None, arch: str) -> str | None:
     """Why the job cannot run on this GPU and platform. It needs no download to tell."""
     facts = {"arch": arch} | ({"driver": gpu.driver, "capability": gpu.capability} if gpu else {})
-    return job.skip or conflict(job.stack, job.surroundings.overrule, facts)
+    return job.skip or conflict(job.stack, job.defaults.overrule, facts)
 
 
-def static_obstacle(job: Job, gpus: Sequence[Gpu], no_gpu_reason: str, engine: str) -> str | None:
+def static_skip_reason(job: Job, gpus: Sequence[Gpu], no_gpu_reason: str, engine: str) -> str | None:
     """Why a run on this host would skip the job, as far as that can be told without an engine."""
     if job.case.settings.gpu and not gpus:
         return job.skip or no_gpu_reason
     choices: Sequence[Gpu | None] = gpus if job.case.settings.gpu else [None]
-    reasons = [obstacle(job, gpu, host_arch()) for gpu in choices]
+    reasons = [skip_reason(job, gpu, host_arch()) for gpu in choices]
     if all(reasons):
         return reasons[0]
     try:
-        found = pieces(job, job.stack, host_arch())
-        needs_docker = base_wish(job, found).is_essential or apt_layers(found)
+        found = component_sources(job, job.stack, host_arch())
+        needs_docker = base_image_spec(job, found).is_essential or apt_layers(found)
     except NotApplicableError as error:
         return str(error)
     return "It needs Docker." if needs_docker and engine == "local" else None
@@ -84,7 +86,9 @@ def default_memory() -> int:
 
 
 class Host:
-    def __init__(self, options: RunOptions, locked: Entries, wish: BaseWish, arch: str | None = None) -> None:
+    def __init__(
+        self, options: RunOptions, locked: Entries, base_spec: BaseImageSpec, arch: str | None = None
+    ) -> None:
         self.name = platform.node()
         self.arch = arch or host_arch()
         self.cache = Cache()
@@ -92,29 +96,29 @@ class Host:
             self.cache, locked, frozen=options.frozen, upgrade=options.upgrade, offline=options.offline
         )
         self.engine: Engine
-        self.engine, self.engine_reason = choose_engine(options.engine, wish, self.cache, self.pins)
+        self.engine, self.engine_reason = choose_engine(options.engine, base_spec, self.cache, self.pins)
         self.stopping = threading.Event()
         self.reported_versions: dict[tuple[str, str], list[int]] = {}
         """What each library said, by image and file, so that it is asked only once."""
-        self._stacker = Stacker(self.cache, self.pins, self.arch)
+        self._stack_builder = StackBuilder(self.cache, self.pins, self.arch)
         self._cupti: dict[str, Path | None] = {}
         self._finding_cupti = threading.Lock()
 
-    def pieces(self, job: Job) -> list[Piece]:
-        return pieces(job, self._stacker.exact_toolkit(job), self.arch)
+    def component_sources(self, job: Job) -> list[ComponentSource]:
+        return component_sources(job, self._stack_builder.exact_toolkit(job), self.arch)
 
     def prepare(self, job: Job, target: Target | None = None) -> Prepared:
         """Fetches what the job needs. With a `target`, for that system and without any image."""
-        found = self.pieces(job)
-        system = System("", target) if target else self.engine.base(base_wish(job, found))
+        found = self.component_sources(job)
+        system = System("", target) if target else self.engine.base(base_image_spec(job, found))
         on = system.target
         facts = {"gcc": on.gcc} if language(job.case) == "cuda" and on.gcc else {}
-        if reason := conflict(job.stack, job.surroundings.overrule, facts):
+        if reason := conflict(job.stack, job.defaults.overrule, facts):
             raise NotApplicableError(reason, "Give this version a `base` with an older compiler.")
         found = [piece.on(on) for piece in found]
         if not target:
             system = self.engine.with_packages(system, apt_layers(found))
-        return Prepared(job, system, self._stacker.assemble(job, found, on))
+        return Prepared(job, system, self._stack_builder.assemble(job, found, on))
 
     def cupti(self, gpu: Gpu) -> Path | None:
         with self._finding_cupti:

@@ -1,13 +1,13 @@
-"""What a cell is told about its stack and its case (see probe/cell/view.py and workplace.py)."""
+"""What a cell is told about its stack and its case (see probe/cell/environment.py and workplace.py)."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from leakmatrix.catalogue.components import catalogue
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute.host import Prepared
-from leakmatrix.stacks.catalogue import catalogue
 from leakmatrix.stacks.stack import Stack
 
 

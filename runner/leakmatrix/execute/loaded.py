@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from fnmatch import fnmatch
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.catalogue.components import Report, catalogue
 from leakmatrix.execute.cell import OpenCell
 from leakmatrix.execute.host import Host
 from leakmatrix.execute.layout import component_mounts
-from leakmatrix.stacks.catalogue import Report, catalogue
-from leakmatrix.store.results import Loaded
-from leakmatrix.versions import numbers
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.results import Loaded
+from leakmatrix.model.versions import numbers
 
 # A component may bundle these, and the interpreter has loaded its own copy long before.
 _EVERYWHERE = {"libstdc++", "libgcc_s", "libz", "libgomp", "libc", "libm", "libffi", "libssl", "libcrypto"}
@@ -41,7 +41,7 @@ def check_loaded(host: Host, cell: OpenCell, paths: Iterable[str]) -> list[Loade
         meant = providers.get(_stem(path)) if _stem(path) not in _EVERYWHERE else None
         owner = _owner(path)
         if not root and (
-            meant or (owner in (*job.surroundings.axes, *stack.versions) and owner not in stack.in_image)
+            meant or (owner in (*job.defaults.axes, *stack.versions) and owner not in stack.in_image)
         ):
             remedy = "Remove any fixed path or RPATH, and check the case's `needs` and `uses`."
             raise LeakmatrixError(f"It loaded {path}, which is not from this cell's {meant or owner}", remedy)

@@ -8,31 +8,31 @@ from dataclasses import dataclass
 from typing import Any
 
 from leakmatrix.engines.gpus import Gpu, require_present
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, PassingError
-from leakmatrix.execute import leak_pass
 from leakmatrix.execute.cell import OpenCell, open_cell
-from leakmatrix.execute.host import Host, obstacle
+from leakmatrix.execute.host import Host, skip_reason
 from leakmatrix.execute.loaded import check_loaded
 from leakmatrix.execute.locks import turn
 from leakmatrix.execute.outcomes import Outcome, case_digest, from_error, make_result
-from leakmatrix.execute.timing_pass import Stopwatch, time_cells
+from leakmatrix.measurements.endings import NOT_APPLICABLE, failure, last_line
+from leakmatrix.measurements.leak import recording as leak_pass
+from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.measurements.timing.recording import Stopwatch, time_cells
+from leakmatrix.measurements.timing.statistics import summarize_rounds
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
+from leakmatrix.model.redact import redact
+from leakmatrix.model.samples import Samples
+from leakmatrix.model.units import duration
 from leakmatrix.plan.jobs import Job
-from leakmatrix.probe.samples import Samples
-from leakmatrix.redact import redact
-from leakmatrix.units import duration
-from leakmatrix.verdicts.endings import NOT_APPLICABLE, failure, last_line
-from leakmatrix.verdicts.leaks import judge
-from leakmatrix.verdicts.timing import summarize_rounds
 
 log = logging.getLogger(__name__)
 
 
 def measure(host: Host, jobs: Sequence[Job], gpu: Gpu | None, report: Callable[[Outcome], None]) -> None:
     """Reports one outcome for each job. A passing fault gets two more tries."""
-    for pause in (*PassingError.pauses_s, None):
+    for pause in (*TransientError.pauses_s, None):
         again = []
         for job, outcome in _attempt(host, jobs, gpu):
-            if outcome.may_pass and pause:
+            if outcome.retryable and pause:
                 again.append(job)
                 log.info("%s will be tried again: %s", job.case.name, outcome.result.reason)
             elif not host.stopping.is_set():
@@ -67,7 +67,7 @@ def _attempt(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple
     with ExitStack() as cells:
         for work in batch:
             with _guarded(work), turn():
-                if reason := obstacle(work.job, gpu, host.arch):
+                if reason := skip_reason(work.job, gpu, host.arch):
                     raise NotApplicableError(reason)
                 work.cell = cells.enter_context(open_cell(host, host.prepare(work.job), gpu))
             if work.cell and "leak" in work.cell.settings.measure:

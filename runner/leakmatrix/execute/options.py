@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leakmatrix.versions import Selector
+from leakmatrix.model.versions import Selector
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,12 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from leakmatrix.engines.api import patience
+from leakmatrix.engines.api import timeout_s
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.errors import LeakmatrixError
 from leakmatrix.execute.host import Host
 from leakmatrix.execute.measure import measure
 from leakmatrix.execute.outcomes import Outcome, from_error
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.plan.jobs import Job
 
 
@@ -29,7 +29,7 @@ class Measurer:
 
         def note(outcome: Outcome) -> None:
             del owed[outcome.result.id]
-            self._in_doubt |= outcome.may_pass and self.host.engine.name == "docker"
+            self._in_doubt |= outcome.retryable and self.host.engine.name == "docker"
             report(outcome)
 
         try:
@@ -46,12 +46,12 @@ class Measurer:
         """A daemon that restarts is waited for once. After that, it is only asked now and then."""
         with self._looking:
             if self._in_doubt and time.monotonic() >= self._next_look:
-                deadline = time.monotonic() + (0 if self._outage else patience())
+                deadline = time.monotonic() + (0 if self._outage else timeout_s())
                 while (outage := _ask_docker()) and time.monotonic() < deadline:
                     if self.host.stopping.wait(1):
                         break
                 self._outage, self._in_doubt = outage, bool(outage)
-                self._next_look = time.monotonic() + patience() if outage else 0
+                self._next_look = time.monotonic() + timeout_s() if outage else 0
             return self._outage
 
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, PassingError
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
+from leakmatrix.model.redact import redact
+from leakmatrix.model.results import Result
+from leakmatrix.model.samples import Samples
 from leakmatrix.plan.jobs import Job
-from leakmatrix.probe.samples import Samples
 from leakmatrix.probe.session import CellError
-from leakmatrix.redact import redact
 from leakmatrix.spec.matrix import Case
 from leakmatrix.stacks.cache import digest
 from leakmatrix.stacks.recipes import case_files
-from leakmatrix.store.results import Result
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Batch:
 class Outcome:
     result: Result
     samples: Samples | None = None
-    may_pass: bool = field(default=False, compare=False)
+    retryable: bool = field(default=False, compare=False)
     """It is an error that another try might not meet."""
 
 
@@ -73,5 +73,5 @@ def from_error(job: Job, gpu: Gpu | None, error: Exception) -> Outcome:
     status = "skipped" if isinstance(error, NotApplicableError) else "error"
     log = error.log if isinstance(error, CellError) else ""
     return Outcome(
-        make_result(job, gpu, status=status, reason=reason, log=log), None, isinstance(error, PassingError)
+        make_result(job, gpu, status=status, reason=reason, log=log), None, isinstance(error, TransientError)
     )

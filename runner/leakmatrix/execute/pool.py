@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
-from leakmatrix.engines.awake import kept_awake
+from leakmatrix.engines.awake import driver_kept_loaded
 from leakmatrix.engines.gpus import Gpu, choose_gpus, loss
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.execute.host import Host, first_wish
+from leakmatrix.execute.host import Host, first_base_image_spec
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.execute.outage import Measurer
 from leakmatrix.execute.outcomes import Batch, Outcome, from_error
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Entries
 
@@ -72,8 +72,8 @@ class HostPool:
         jobs = [job for batch in batches for job in batch.jobs]
         self._cleanup.enter_context(Cache().in_use())
         for used in (gpu for gpu in self._gpus if any(b.gpu_model == gpu.model for b in batches)):
-            self._cleanup.enter_context(kept_awake(used))
-        host = Host(self._options, self._locked, first_wish(jobs))
+            self._cleanup.enter_context(driver_kept_loaded(used))
+        host = Host(self._options, self._locked, first_base_image_spec(jobs))
         self._cleanup.callback(host.close)
         self.engine, self.engine_reason, self.learned = (
             host.engine.name,

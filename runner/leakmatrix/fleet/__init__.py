@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 
 
 def require_dask() -> None:

@@ -8,7 +8,7 @@ but it also waives a task's resources, and with them the GPU model.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from leakmatrix.fleet.orders import Order
+from leakmatrix.fleet.messages import Order
 from leakmatrix.fleet.roster import Member, resources
 from leakmatrix.stacks.cache import digest
 

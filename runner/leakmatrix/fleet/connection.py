@@ -11,8 +11,8 @@ from typing import Any
 from distributed import Client
 from distributed.versions import VersionMismatchWarning
 
-from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.fleet.roster import Member, build
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 
 _SAME_VERSIONS = "Install the same leakmatrix[fleet] and Python on the runner, the scheduler and the workers."
 _SETTLING_S = 2
@@ -20,7 +20,7 @@ _SETTLING_S = 2
 log = logging.getLogger(__name__)
 
 
-def fleet_patience() -> float:
+def fleet_timeout_s() -> float:
     """How long a scheduler may stay silent, and how long a job waits for a worker that could take it."""
     return float(os.environ.get("LEAKMATRIX_FLEET_TIMEOUT") or 60)
 
@@ -49,7 +49,7 @@ class Connection:
             # A client that fails to start keeps its thread, and would block whoever collects it as garbage.
             self.client: Any = Client.__new__(Client)
             try:
-                Client.__init__(self.client, address, timeout=fleet_patience(), set_as_default=False)  # type: ignore[no-untyped-call]
+                Client.__init__(self.client, address, timeout=fleet_timeout_s(), set_as_default=False)  # type: ignore[no-untyped-call]
             except BaseException:
                 with suppress(AttributeError):  # it failed before it had anything to close
                     self.close()
@@ -66,7 +66,7 @@ class Connection:
     def _within_time(self, request: Callable[[], Any]) -> Any:
         with suppress(OSError):
             if self.client.status == "running":
-                return self.client.sync(request, callback_timeout=fleet_patience())
+                return self.client.sync(request, callback_timeout=fleet_timeout_s())
         raise self.lost()
 
     def lost(self) -> LeakmatrixError:
@@ -89,7 +89,9 @@ class Connection:
             raise self.lost()
         try:
             return (
-                self.client.sync(lambda: future, callback_timeout=fleet_patience()) if future.done() else None
+                self.client.sync(lambda: future, callback_timeout=fleet_timeout_s())
+                if future.done()
+                else None
             )
         except TimeoutError:
             if future.status == "error":
@@ -106,7 +108,7 @@ class Connection:
 
     def await_members(self) -> list[Member]:
         """The workers that can take this runner's jobs, once there is one."""
-        deadline = time.monotonic() + fleet_patience()
+        deadline = time.monotonic() + fleet_timeout_s()
         found = self.members()
         if not any(member.build for member in found):
             log.info("Waiting for a worker to join %s.", self.address)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from leakmatrix.execute.outcomes import Batch
-from leakmatrix.fleet import station
+from leakmatrix.fleet import worker
 from leakmatrix.fleet.affinity import Anchors
 from leakmatrix.fleet.connection import Connection
-from leakmatrix.fleet.orders import SETTINGS, Order, Settings, shelf
-from leakmatrix.fleet.parcels import Parcel, pack, relocate
+from leakmatrix.fleet.file_transfer import Parcel, pack, relocate
+from leakmatrix.fleet.messages import SETTINGS, Order, Settings, shelf
 from leakmatrix.fleet.roster import Member, Resources, resources
 
 _RETRIES = 2
@@ -64,12 +64,12 @@ class Dispatcher:
     def _holdings(self, orders: Sequence[Order], members: Sequence[Member]) -> dict[str, list[str]]:
         components = sorted({component for order in orders for component in order.components})
         addresses = [member.address for member in members]
-        return self._connection.ask_workers(addresses, station.held, components) if components else {}
+        return self._connection.ask_workers(addresses, worker.held, components) if components else {}
 
     def _submit(self, order: Order, host: str | None, priority: int, anchors: list[Any]) -> Task:
         wanted = resources(host, order.batch.gpu_model)
         future = self._client.submit(
-            station.carry_out,
+            worker.carry_out,
             pickle.dumps(order),
             *anchors,
             key=f"{'check' if host else 'measure'}-{uuid.uuid4().hex}",

@@ -12,8 +12,8 @@ from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
 
 from leakmatrix.engines.gpus import choose_gpus
-from leakmatrix.errors import UsageError
-from leakmatrix.fleet.connection import fleet_patience, joining
+from leakmatrix.fleet.connection import fleet_timeout_s, joining
+from leakmatrix.model.errors import UsageError
 
 _CONFIGURATION = {
     # Cells would inherit these settings of malloc and OpenMP, and measure something else.
@@ -52,9 +52,9 @@ async def _serve(address: str, listen: str, environments: list[dict[str, str]]) 
             host=listen,
             nthreads=1,
             env=environment,
-            preload=["leakmatrix.fleet.station"],
+            preload=["leakmatrix.fleet.worker"],
             memory_limit=0,  # a cell has its own
-            death_timeout=fleet_patience(),
+            death_timeout=fleet_timeout_s(),
             dashboard_address="127.0.0.1:0",
             silence_logs=logging.WARNING,
         )

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from distributed import KilledWorker
 
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, UsageError
-from leakmatrix.execute.host import first_wish
+from leakmatrix.execute.host import first_base_image_spec
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.execute.outcomes import Batch, Outcome, case_digest, from_error
-from leakmatrix.fleet.connection import Connection, fleet_patience
+from leakmatrix.fleet.connection import Connection, fleet_timeout_s
 from leakmatrix.fleet.dispatch import Dispatcher, Task
-from leakmatrix.fleet.orders import Reply, Settings
+from leakmatrix.fleet.messages import Reply, Settings
 from leakmatrix.fleet.roster import Member, resources
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, UsageError
 from leakmatrix.stacks.lock import Entries
 
 _SURVEY_S = 1
@@ -45,8 +45,8 @@ class FleetPool:
         self._unsent: list[Outcome] = []
 
     def start(self, batches: Sequence[Batch], checks: Sequence[Batch]) -> None:
-        wish = first_wish([job for batch in [*checks, *batches] for job in batch.jobs])
-        self._dispatcher = Dispatcher(self._connection, Settings(self._options, self._locked, wish))
+        base_spec = first_base_image_spec([job for batch in [*checks, *batches] for job in batch.jobs])
+        self._dispatcher = Dispatcher(self._connection, Settings(self._options, self._locked, base_spec))
         self._checks = checks
         orders = []
         for batch in batches:
@@ -120,7 +120,7 @@ class FleetPool:
         for task, since in list(self._pending.items()):
             if tuple(task.wanted) in served:
                 self._pending[task] = now
-            elif now - since > fleet_patience():
+            elif now - since > fleet_timeout_s():
                 yield from self._give_up(task, _no_worker(task))
 
     def _give_up(self, task: Task, error: Exception) -> list[Outcome]:

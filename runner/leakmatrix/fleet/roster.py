@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from leakmatrix.execute.assemble import own_version
+from leakmatrix.model.bundled import own_version
 
 _BUILD, _HOST, _GPU = "leakmatrix ", "on host ", "with GPU "
 

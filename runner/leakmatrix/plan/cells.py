@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_, getitem
 
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.suggestions import did_you_mean
+from leakmatrix.model.versions import Cell, Selector, named_by, select, sort_key
 from leakmatrix.spec.axes import find_name
-from leakmatrix.spec.document import did_you_mean
 from leakmatrix.spec.matrix import Matrix
-from leakmatrix.versions import Cell, Selector, named_by, select, sort_key
 
-MOST_CELLS = 100_000
+MAX_CELLS = 100_000
 
 
 def all_versions(matrix: Matrix) -> dict[str, list[str]]:
@@ -49,9 +49,9 @@ def cross(matrix: Matrix, only: Selector) -> tuple[list[Cell], list[Cell]]:
     listed: Mapping[str, Sequence[str]] = {name: list(axis.versions) for name, axis in matrix.axes.items()}
     blocks = [listed, *({**listed, **entry} for entry in matrix.include)]
     count = sum(math.prod(map(len, block.values())) for block in blocks)
-    if count > MOST_CELLS:
+    if count > MAX_CELLS:
         raise UsageError(
-            f"{matrix.file} makes {count:,} cells, more than the limit of {MOST_CELLS:,}",
+            f"{matrix.file} makes {count:,} cells, more than the limit of {MAX_CELLS:,}",
             "List fewer versions, or split the matrix into several files.",
         )
     chosen = selected_versions(matrix, only)

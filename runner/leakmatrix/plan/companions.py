@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.versions import Cell, cell_matches, sort_key
 from leakmatrix.plan.rules import conflict, rules_for, with_fixed_stacks
 from leakmatrix.spec.matrix import Matrix
-from leakmatrix.stacks.catalogue import catalogue
-from leakmatrix.versions import Cell, cell_matches, sort_key
 
 _USUAL_ARCH = "x86_64"
 

@@ -6,20 +6,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leakmatrix.errors import UsageError
-from leakmatrix.plan.cells import MOST_CELLS, all_versions, cross
+from leakmatrix.catalogue.sources import Source
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.suggestions import did_you_mean
+from leakmatrix.model.versions import Cell, Selector, select
+from leakmatrix.plan.cells import MAX_CELLS, all_versions, cross
 from leakmatrix.plan.companions import companions, with_companions
 from leakmatrix.plan.rules import conflict, with_fixed_stacks
 from leakmatrix.spec.axes import find_name
-from leakmatrix.spec.document import did_you_mean
 from leakmatrix.spec.matrix import Case, Matrix
 from leakmatrix.spec.sections import BaseSection
-from leakmatrix.spec.sources import Source
-from leakmatrix.versions import Cell, Selector, select
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class JobDefaults:
     """What every job of a matrix shares."""
 
     base: BaseSection | None
@@ -38,7 +38,7 @@ class Job:
     stack: dict[str, str]
     """The cell, and the components that it cannot do without."""
     sources: dict[str, Source]
-    surroundings: Surroundings
+    defaults: JobDefaults
     skip: str | None = None
 
     def id(self, gpu_model: str | None) -> str:
@@ -62,7 +62,7 @@ def make_plan(matrix: Matrix, cases: Sequence[str] = (), only: Selector | None =
     wanted, excluded = cross(matrix, only or {})
     judged = [(cell, conflict(cell, matrix.overrule)) for cell in wanted]
     chosen = _chosen_cases(matrix, cases)
-    around = Surroundings(matrix.base, matrix.packages, matrix.overrule, matrix.memory, tuple(matrix.axes))
+    around = JobDefaults(matrix.base, matrix.packages, matrix.overrule, matrix.memory, tuple(matrix.axes))
     axes = all_versions(matrix)
     stacks: dict[str, list[tuple[dict[str, str], dict[str, str]]]] = {}
     jobs: list[Job] = []
@@ -71,9 +71,9 @@ def make_plan(matrix: Matrix, cases: Sequence[str] = (), only: Selector | None =
             allowed = {axis: set(select(axes[axis], when)) for axis, when in case.settings.when.items()}
             cells = [cell for cell in wanted if all(cell[axis] in allowed[axis] for axis in allowed)]
             stacks[key] = _distinct_stacks(matrix, case.needs, cells)
-        if len(jobs) + len(stacks[key]) > MOST_CELLS:
+        if len(jobs) + len(stacks[key]) > MAX_CELLS:
             raise UsageError(
-                f"{matrix.file} makes more than the limit of {MOST_CELLS:,} jobs",
+                f"{matrix.file} makes more than the limit of {MAX_CELLS:,} jobs",
                 "Give cases `needs`, or split the matrix into several files.",
             )
         jobs += [_job(matrix, case, cell, stack, around) for cell, stack in stacks[key]]
@@ -103,9 +103,7 @@ def _distinct_stacks(
     return [(cell, with_companions(matrix, cell, group)) for cell, group in projections]
 
 
-def _job(
-    matrix: Matrix, case: Case, cell: dict[str, str], stack: dict[str, str], around: Surroundings
-) -> Job:
+def _job(matrix: Matrix, case: Case, cell: dict[str, str], stack: dict[str, str], around: JobDefaults) -> Job:
     skip = conflict(stack, matrix.overrule)
     fixed = {axis: version for axis, version in with_fixed_stacks(stack).items() if axis not in stack}
     if fixed:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from leakmatrix.catalogue.components import Rule, catalogue
+from leakmatrix.model.versions import Cell, matches
 from leakmatrix.spec.spelling import fixed_stack
-from leakmatrix.stacks.catalogue import Rule, catalogue
-from leakmatrix.versions import Cell, matches
 
 _FACTS = {
     "driver": "driver {wanted}, and this host has {have}",

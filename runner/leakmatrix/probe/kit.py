@@ -10,14 +10,14 @@ import sys
 from glob import glob
 from pathlib import Path
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.versions import numbers
 from leakmatrix.probe import build
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.folders import link_or_copy, signature
 from leakmatrix.stacks.lock import Pins
 from leakmatrix.stacks.target import any_system
 from leakmatrix.stacks.wheels import Wheelhouse
-from leakmatrix.versions import numbers
 
 HERE = Path(__file__).resolve().parent
 

@@ -3,18 +3,25 @@
 import json
 import logging
 import time
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from leakmatrix.engines.api import Channel
-from leakmatrix.errors import LeakmatrixError, PassingError
+from leakmatrix.model.errors import LeakmatrixError, TransientError
 
-_LONGEST_ANSWER = 64 << 20
+_MAX_ANSWER = 64 << 20
 
 log = logging.getLogger(__name__)
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class Channel(Protocol):
+    """Carries bytes to and from the supervisor. Every engine provides one."""
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self) -> bytes: ...
 
 
 class CellError(LeakmatrixError):
@@ -25,8 +32,8 @@ class CellError(LeakmatrixError):
         self.log = log
 
 
-def _garbled() -> PassingError:
-    return PassingError("The samples from the cell are garbled", "Run the job again with --resume.")
+def _garbled() -> TransientError:
+    return TransientError("The samples from the cell are garbled", "Run the job again with --resume.")
 
 
 class Session:
@@ -40,7 +47,7 @@ class Session:
         while not line.endswith(b"\n"):
             chunk = self._channel.receive()
             line += chunk if line else chunk.lstrip(b"\n")  # empty lines are heartbeats
-            if len(line) > _LONGEST_ANSWER:
+            if len(line) > _MAX_ANSWER:
                 raise _garbled()
         log.debug("The cell took %.4f s to %s.", time.monotonic() - started, op)
         try:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from leakmatrix import units
+from leakmatrix.decide.history import Point
+from leakmatrix.model import units
+from leakmatrix.model.results import Curve, Result
 from leakmatrix.render.marks import resource_name
-from leakmatrix.store.history import Point
-from leakmatrix.store.results import Curve, Result
 
 WIDTH = 480
 HEIGHT = 130

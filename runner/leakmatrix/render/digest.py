@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from leakmatrix import units
 from leakmatrix.decide.summary import Statement, Summary
+from leakmatrix.model import units
+from leakmatrix.model.results import Run
 from leakmatrix.render.marks import Kind, mark_of, tally
 from leakmatrix.render.matrix import Matrix
 from leakmatrix.render.tables import Row, Square, tables_by_needs
 from leakmatrix.render.text import counted
-from leakmatrix.store.results import Run
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from leakmatrix.model.results import Result, Run
 from leakmatrix.render.marks import kind_of, rate, where
 from leakmatrix.render.text import visible
-from leakmatrix.store.results import Result, Run
 
 RUN_SUITE = "leakmatrix"
 LOG_TAIL = 8000

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from leakmatrix.decide.summary import summarize
+from leakmatrix.model.results import Run
 from leakmatrix.render import digest
 from leakmatrix.render.text import one_line
-from leakmatrix.store.results import Run
 
 MAX_BYTES = 60_000
 """A GitHub comment holds 65,536 characters."""

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from leakmatrix import units
-from leakmatrix.store.results import Leak, Result
-from leakmatrix.versions import describe
+from leakmatrix.model import units
+from leakmatrix.model.results import Leak, Result
+from leakmatrix.model.versions import describe
 
 
 @dataclass(frozen=True)

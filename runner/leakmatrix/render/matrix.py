@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from leakmatrix.store.results import Result, Run
+from leakmatrix.model.results import Result, Run
 
 GPU_AXIS = "GPU model"
 

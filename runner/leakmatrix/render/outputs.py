@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from leakmatrix.model.files import write_atomic
+from leakmatrix.model.results import Run
 from leakmatrix.render.junit import render_junit
 from leakmatrix.render.markdown import render_markdown
 from leakmatrix.render.page import render_page
 from leakmatrix.render.spreadsheet import render_csv
-from leakmatrix.store.files import write_atomic
-from leakmatrix.store.results import Run
 
 PAGE = "index.html"
 

@@ -10,15 +10,15 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from leakmatrix import units
+from leakmatrix.decide.history import History
 from leakmatrix.decide.summary import summarize
+from leakmatrix.model import units
+from leakmatrix.model.results import Result, Run
 from leakmatrix.render import charts, digest, marks
 from leakmatrix.render.matrix import Matrix
 from leakmatrix.render.page_data import page_data
 from leakmatrix.render.tables import whole_table
 from leakmatrix.render.text import counted, visible
-from leakmatrix.store.history import History
-from leakmatrix.store.results import Result, Run
 
 MAX_COLUMNS = 20
 

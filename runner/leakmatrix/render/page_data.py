@@ -1,11 +1,11 @@
 """What the page's scripts need to lay the matrix out anew and to compare two results."""
 
-from leakmatrix import units
+from leakmatrix.model import units
+from leakmatrix.model.results import outcome_of
 from leakmatrix.render.marks import kind_of, rate
 from leakmatrix.render.matrix import Entry, Matrix
 from leakmatrix.render.tables import Table
 from leakmatrix.render.text import visible
-from leakmatrix.store.history import outcome_of
 
 
 def page_data(matrix: Matrix, table: Table) -> dict[str, object]:

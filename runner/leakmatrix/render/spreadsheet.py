@@ -3,9 +3,9 @@
 import csv
 import io
 
+from leakmatrix.model.results import Result, Run
 from leakmatrix.render.marks import main_leak, rate
 from leakmatrix.render.text import visible
-from leakmatrix.store.results import Result, Run
 
 Value = str | float | None
 

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from leakmatrix.decide.summary import summarize
+from leakmatrix.model.results import Run
 from leakmatrix.render import digest
 from leakmatrix.render.text import one_line, visible
-from leakmatrix.store.results import Run
 
 MAX_ROWS = 60
 MAX_LINES = 20

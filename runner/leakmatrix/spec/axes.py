@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from leakmatrix.spec.document import Document, Place, did_you_mean, fold
-from leakmatrix.spec.forms import LONGEST_NAME
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.catalogue.sources import Source
+from leakmatrix.model.suggestions import did_you_mean, fold
+from leakmatrix.spec.document import Document, Place
+from leakmatrix.spec.forms import MAX_NAME_LENGTH
 from leakmatrix.spec.matrix import Axis
 from leakmatrix.spec.sections import AxisSection
-from leakmatrix.spec.sources import Source
 from leakmatrix.spec.spelling import decimal_comma, fixed_stack, published, version_hint
-from leakmatrix.stacks.catalogue import catalogue
 
 
 def find_name(word: str, names: Iterable[str]) -> str | None:
@@ -118,8 +119,8 @@ def read_version(
         remedy = f"Give it a path, or for a pip package write {{pip: {axis}, versions: [...]}}."
         remedy = f"{hint} If not: {remedy}" if hint.endswith("?") else remedy
         document.fail(place, f"{axis} is not a built-in axis, and {text} has no source", remedy)
-    if not text.isprintable() or not 0 < len(text.strip()) <= LONGEST_NAME:
-        remedy = f"Use one line of at most {LONGEST_NAME} characters."
+    if not text.isprintable() or not 0 < len(text.strip()) <= MAX_NAME_LENGTH:
+        remedy = f"Use one line of at most {MAX_NAME_LENGTH} characters."
         document.fail(place, f"{text!r} cannot name a version", remedy)
     text = text.strip()
     if source.url and not source.sha256:

@@ -11,13 +11,15 @@ from typing import Any, Literal
 
 import yaml
 
-from leakmatrix import bundled
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.catalogue.sources import TEXT_LOADER
+from leakmatrix.model import bundled
+from leakmatrix.model.suggestions import did_you_mean
 from leakmatrix.spec.axes import existing_path, find_name
-from leakmatrix.spec.document import TEXT_LOADER, Document, Place, did_you_mean
+from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.forms import Words
 from leakmatrix.spec.matrix import Axis, Case
 from leakmatrix.spec.sections import CaseSection
-from leakmatrix.stacks.catalogue import catalogue
 
 NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 SELF_CHECK = "self-check "

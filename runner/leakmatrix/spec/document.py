@@ -1,57 +1,34 @@
 """YAML as plain data in which every scalar is text, within limits, and with the line of every value."""
 
-import difflib
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
 
-from leakmatrix.errors import UsageError
-from leakmatrix.redact import without_credentials
+from leakmatrix.catalogue.sources import TEXT_LOADER
+from leakmatrix.model.errors import UsageError
+from leakmatrix.model.redact import without_credentials
+from leakmatrix.model.suggestions import fold
 from leakmatrix.spec.syntax import CURLY_QUOTES, QUOTE_IT, STRAIGHT_QUOTES, explain
 from leakmatrix.spec.text import read_text
 
-MOST_DEPTH = 32
-MOST_VALUES = 200_000
+MAX_DEPTH = 32
+MAX_VALUES = 200_000
 
 _CHARACTERS_A_VALUE = 100  # so that aliases cannot multiply a long text for free
-_MOST_WARNINGS = 5
-_LONGEST_MESSAGE = 400
+_MAX_WARNINGS = 5
+_MAX_MESSAGE = 400
 _HARMLESS_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
-TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-"""Every scalar stays text: 10.10 is not 10.1."""
 
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 log = logging.getLogger(__name__)
-
-
-def fold(word: str) -> str:
-    """What stays the same however a key or a name is typed."""
-    return word.strip().lower().replace("-", "_")
-
-
-def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    folded = {fold(choice): choice for choice in choices}
-    close = difflib.get_close_matches(fold(word[:200]), folded, n=1, cutoff=cutoff)
-    return folded[close[0]] if close else None
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the likely intent, or else the choices."""
-    choices = list(choices)
-    if re.match(r"[\w-]+:\S", word):
-        return "Put a space after the colon."
-    if close := closest(word, choices):
-        return f"Did you mean {close}?"
-    more = ", ..." if len(choices) > 40 else "."
-    return f"The choices are {', '.join(choices[:40])}{more}" if choices else "There is none to choose from."
 
 
 @dataclass
@@ -106,7 +83,7 @@ class Document:
     def warn(self, place: Place, message: str) -> None:
         """For what is valid, but may be a slip."""
         self._warnings += 1
-        if self._warnings <= _MOST_WARNINGS:
+        if self._warnings <= _MAX_WARNINGS:
             log.warning("%s:%d: warning: %s", self.path, self._line(place), message)
 
     def _line(self, place: Place) -> int:
@@ -116,12 +93,12 @@ class Document:
         return node.line
 
     def _fail(self, line: int, message: str, remedy: str) -> NoReturn:
-        message, half = without_credentials(message), _LONGEST_MESSAGE // 2
-        message = f"{message[:half]}...{message[-half:]}" if len(message) > _LONGEST_MESSAGE else message
+        message, half = without_credentials(message), _MAX_MESSAGE // 2
+        message = f"{message[:half]}...{message[-half:]}" if len(message) > _MAX_MESSAGE else message
         raise UsageError(f"{self.path}:{line}: {message}", remedy) from None
 
     def _too_deep(self, line: int) -> NoReturn:
-        self._fail(line, f"this is nested deeper than the limit of {MOST_DEPTH} levels", "Flatten it.")
+        self._fail(line, f"this is nested deeper than the limit of {MAX_DEPTH} levels", "Flatten it.")
 
     def _read(self, events: Iterator[Any]) -> Node:
         root = Node(1, None)
@@ -164,13 +141,13 @@ class Document:
     def _collection(self, line: int, start: Any, events: Iterator[Any], depth: int) -> Node:
         items: list[Node] = []
         size = deepest = 0
-        while depth + deepest <= MOST_DEPTH:
+        while depth + deepest <= MAX_DEPTH:
             if isinstance(event := next(events), yaml.CollectionEndEvent):
                 break
             items.append(self._node(event, events, depth + 1))
             size, deepest = size + items[-1].size, max(deepest, items[-1].depth + 1)
-            if size > MOST_VALUES:
-                message = f"this expands to more than the limit of {MOST_VALUES:,} values"
+            if size > MAX_VALUES:
+                message = f"this expands to more than the limit of {MAX_VALUES:,} values"
                 self._fail(line, message, "Use fewer aliases, or split the matrix into several files.")
         else:
             self._too_deep(line)

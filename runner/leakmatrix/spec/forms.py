@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from leakmatrix.spec.document import closest, did_you_mean
-from leakmatrix.spec.sources import LONGEST_LINE, KeyProblem, Line, Source, as_list
-from leakmatrix.store.results import Measure
-from leakmatrix.units import RESOURCES, Resource, size
-from leakmatrix.versions import is_floating
+from leakmatrix.catalogue.sources import MAX_LINE_LENGTH, KeyProblem, Line, Source, as_list
+from leakmatrix.model.results import Measure
+from leakmatrix.model.suggestions import closest, did_you_mean
+from leakmatrix.model.units import RESOURCES, Resource, size
+from leakmatrix.model.versions import is_floating
 
-MOST_VERSIONS = 10_000
-LONGEST_NAME = 128
+MAX_VERSIONS = 10_000
+MAX_NAME_LENGTH = 128
 
 _NUMBER = r"([0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
 AMOUNT = rf"^{_NUMBER} *([kKmMgGtT][iI]?)?([bB]|bytes?)?$"
@@ -129,7 +129,7 @@ def _as_meant(command: str) -> str:
 
 
 def flag_list(value: Any) -> Any:
-    if not isinstance(value, str) or len(value) > LONGEST_LINE:
+    if not isinstance(value, str) or len(value) > MAX_LINE_LENGTH:
         return as_list(value)
     try:
         return shlex.split(value)
@@ -144,8 +144,8 @@ def _measure(value: Any) -> Any:
 
 
 def _name(text: str) -> str:
-    if len(text) > LONGEST_NAME or not text.strip():
-        raise ValueError(f"{text!r} cannot be a name. Use 1 to {LONGEST_NAME} characters")
+    if len(text) > MAX_NAME_LENGTH or not text.strip():
+        raise ValueError(f"{text!r} cannot be a name. Use 1 to {MAX_NAME_LENGTH} characters")
     return text.strip()
 
 
@@ -163,6 +163,6 @@ Measures = Annotated[
     list[Annotated[Measure, BeforeValidator(_measure)]], Field(min_length=1), BeforeValidator(words)
 ]
 Versions = Annotated[
-    dict[str, Source], Field(min_length=1, max_length=MOST_VERSIONS), BeforeValidator(version_map)
+    dict[str, Source], Field(min_length=1, max_length=MAX_VERSIONS), BeforeValidator(version_map)
 ]
 SelectorSection = dict[str, Annotated[Words, Field(min_length=1)]]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from leakmatrix.catalogue.sources import Source
+from leakmatrix.model.results import Known
+from leakmatrix.model.versions import Selector
 from leakmatrix.spec.sections import BaseSection, CaseSection
-from leakmatrix.spec.sources import Source
-from leakmatrix.store.results import Known
-from leakmatrix.versions import Selector
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,15 @@ from typing import Any, NoReturn
 
 from pydantic import ValidationError
 
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.results import Known
+from leakmatrix.model.suggestions import did_you_mean
 from leakmatrix.spec.axes import find_name, read_axes
 from leakmatrix.spec.cases import bundled_cases, read_case
-from leakmatrix.spec.document import Document, Place, did_you_mean
+from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.matrix import Axis, Case, Matrix
 from leakmatrix.spec.sections import CaseSection, MatrixSection
 from leakmatrix.spec.selectors import Selectors
-from leakmatrix.stacks.catalogue import catalogue
-from leakmatrix.store.results import Known
 
 _EXPECTED = {
     "dict_type": "keys and values, such as {key: value}",

@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from leakmatrix.spec import forms, sections, sources
-from leakmatrix.store.results import Run
+from leakmatrix.catalogue import sources
+from leakmatrix.model.results import Run
+from leakmatrix.spec import forms, sections
 
 Schema = dict[str, Any]
 

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from leakmatrix.spec.document import fold
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.catalogue.sources import Image, KeyProblem, Line, Requirements, Section, Source, as_list
+from leakmatrix.model.suggestions import fold
 from leakmatrix.spec.forms import (
     Amount,
     Command,
@@ -23,11 +25,9 @@ from leakmatrix.spec.forms import (
     at_least,
     words,
 )
-from leakmatrix.spec.sources import Image, KeyProblem, Line, Requirements, Section, Source, as_list
-from leakmatrix.stacks.catalogue import catalogue
 
-MOST_AXES = 64
-MOST_CASES = 2000
+MAX_AXES = 64
+MAX_CASES = 2000
 
 
 def _has_keys_of(value: dict[str, Any], section: type[Section]) -> bool:
@@ -178,7 +178,7 @@ class MatrixSection(Section):
 
     base: BaseSection | None = None
     """The image that cells start from; by default one is built."""
-    axes: Annotated[dict[str, AxisSection], Field(max_length=MOST_AXES)] = {}
+    axes: Annotated[dict[str, AxisSection], Field(max_length=MAX_AXES)] = {}
     """The libraries to cross, each with its versions."""
     packages: Requirements = []
     """Pip packages for every cell."""
@@ -186,9 +186,7 @@ class MatrixSection(Section):
     """Cells to leave out."""
     include: Annotated[list[SelectorSection], BeforeValidator(as_list)] = []
     """Cells to add. An entry is crossed with the axes that it does not name."""
-    cases: Annotated[
-        list[CaseSection], Field(min_length=1, max_length=MOST_CASES), BeforeValidator(case_list)
-    ]
+    cases: Annotated[list[CaseSection], Field(min_length=1, max_length=MAX_CASES), BeforeValidator(case_list)]
     known: Annotated[list[KnownSection], BeforeValidator(as_list)] = []
     tolerance: Tolerance = {}
     """Growth per iteration that passes, in every case."""

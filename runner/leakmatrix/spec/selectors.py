@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.suggestions import closest, did_you_mean
+from leakmatrix.model.versions import Selector, clauses, is_floating, matches, named_by
 from leakmatrix.spec.axes import find_name, has_labels, read_version, refuse_decimal_comma, varies
-from leakmatrix.spec.document import Document, Place, closest, did_you_mean
+from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.matrix import Axis
 from leakmatrix.spec.spelling import never_released, published, version_hint
-from leakmatrix.stacks.catalogue import catalogue
-from leakmatrix.versions import Selector, clauses, is_floating, matches, named_by
 
-MOST_COMPARISONS = 250_000
+MAX_COMPARISONS = 250_000
 """Of a listed version with a range, or with a version that is not listed."""
 
 Entry = Mapping[str, list[str]]
@@ -96,8 +97,8 @@ class Selectors:
         if condition in listed:
             return condition
         self._comparisons += len(listed)
-        if self._comparisons > MOST_COMPARISONS:
-            message = f"this takes more than the limit of {MOST_COMPARISONS:,} comparisons of versions"
+        if self._comparisons > MAX_COMPARISONS:
+            message = f"this takes more than the limit of {MAX_COMPARISONS:,} comparisons of versions"
             document.fail(place, message, "Use fewer different ranges, or split the matrix.")
         if named_by(condition, listed):
             return condition

@@ -7,9 +7,9 @@ from itertools import pairwise
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from leakmatrix.spec.document import closest
-from leakmatrix.stacks.catalogue import Component, catalogue
-from leakmatrix.versions import LATEST, clauses, is_floating, numbers, select
+from leakmatrix.catalogue.components import Component, catalogue
+from leakmatrix.model.suggestions import closest
+from leakmatrix.model.versions import LATEST, clauses, is_floating, numbers, select
 
 
 def published(text: str) -> str | None:

@@ -4,9 +4,9 @@ import codecs
 import re
 from pathlib import Path
 
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -24,7 +24,7 @@ _PASTED = str.maketrans(
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         others = [other for suffix in (".yaml", ".yml") if (other := path.with_suffix(suffix)).is_file()]
         remedy = (
@@ -33,7 +33,7 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path} does not exist", remedy) from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}", "Pass a matrix file with -f.") from None
-    if len(data) > MOST_BYTES:
+    if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of 1 MiB", "Split the matrix into several files.")
     try:
         text = _decode(data)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.redact import redact, without_credentials
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.redact import redact, without_credentials
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 

@@ -13,23 +13,23 @@ from urllib.parse import urljoin
 import requests
 import urllib3
 
-from leakmatrix.errors import LeakmatrixError, NotApplicableError, PassingError
-from leakmatrix.redact import without_credentials
-from leakmatrix.spec.sources import Redist
+from leakmatrix.catalogue.sources import Redist
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
+from leakmatrix.model.redact import without_credentials
+from leakmatrix.model.units import size
+from leakmatrix.model.versions import matches
 from leakmatrix.stacks.addresses import expand
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins, not_fetched
-from leakmatrix.stacks.unpack import MOST_BYTES, unpack
-from leakmatrix.units import size
-from leakmatrix.versions import matches
+from leakmatrix.stacks.unpack import MAX_BYTES, unpack
 
 _TIMEOUT_S = 60
-_MOST_MANIFEST_BYTES = 16 << 20
+_MAX_MANIFEST_BYTES = 16 << 20
 
 log = logging.getLogger(__name__)
 
 
-def download(url: str, path: Path, limit: int = MOST_BYTES) -> str:
+def download(url: str, path: Path, limit: int = MAX_BYTES) -> str:
     """Saves what the address holds, and returns its sha256."""
     shown, hasher = without_credentials(url), hashlib.sha256()
     as_stored = {"Accept-Encoding": "identity"}  # some servers call a .tar.gz encoded; its hash is not
@@ -37,7 +37,7 @@ def download(url: str, path: Path, limit: int = MOST_BYTES) -> str:
         with requests.get(expand(url), headers=as_stored, stream=True, timeout=_TIMEOUT_S) as reply:
             if not reply.ok:
                 passing = reply.status_code >= 500 or reply.status_code in (408, 429)
-                raise (PassingError if passing else LeakmatrixError)(
+                raise (TransientError if passing else LeakmatrixError)(
                     f"{shown} answers {reply.status_code} {reply.reason}",
                     "Check the address and your access.",
                 )
@@ -50,7 +50,7 @@ def download(url: str, path: Path, limit: int = MOST_BYTES) -> str:
         raise LeakmatrixError(f"{shown} is no http or https address", "Give a file as a path.") from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         message = f"The download of {shown} failed ({type(error).__name__})"
-        raise PassingError(message, "Check the network and the address.") from None
+        raise TransientError(message, "Check the network and the address.") from None
     return hasher.hexdigest()
 
 
@@ -69,7 +69,7 @@ def from_url(cache: Cache, pins: Pins, url: str, sha256: str) -> Path:
         log.info("Fetching %s", shown)
         file = folder.with_name("download")
         try:
-            _check_hash(shown, download(url, file), sha256, PassingError)  # it may have been cut
+            _check_hash(shown, download(url, file), sha256, TransientError)  # it may have been cut
             unpack(file, folder, shown)
         finally:
             file.unlink(missing_ok=True)
@@ -111,7 +111,7 @@ def redist_archives(
     @memoized
     def manifest() -> bytes:
         with tempfile.NamedTemporaryFile() as file:
-            download(manifests, Path(file.name), _MOST_MANIFEST_BYTES)
+            download(manifests, Path(file.name), _MAX_MANIFEST_BYTES)
             return file.read()
 
     def look_up(name: str) -> list[str]:

@@ -18,8 +18,8 @@ from typing import Any
 import platformdirs
 from filelock import FileLock
 
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.store.files import write_atomic
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.files import write_atomic
 
 KINDS = ("wheels", "archives", "copies", "probe", "notes", "uv", "python")
 """The folders in the cache that are ours to remove."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from leakmatrix.errors import UsageError
+from leakmatrix.model.errors import UsageError
 from leakmatrix.stacks.cache import Cache, digest
 
 _NOT_CONTENT = {".git", ".hg", ".tox", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"}

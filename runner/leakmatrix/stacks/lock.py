@@ -13,10 +13,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from leakmatrix.errors import LeakmatrixError, UsageError
-from leakmatrix.redact import without_credentials
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.files import write_atomic
+from leakmatrix.model.redact import without_credentials
 from leakmatrix.stacks.cache import Cache
-from leakmatrix.store.files import write_atomic
 
 FORMAT = 1
 

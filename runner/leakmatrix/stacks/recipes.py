@@ -8,23 +8,23 @@ from pathlib import Path
 
 import yaml
 
-from leakmatrix import bundled
-from leakmatrix.errors import NotApplicableError
+from leakmatrix.catalogue.components import Component, catalogue
+from leakmatrix.catalogue.sources import Source
+from leakmatrix.model import bundled
+from leakmatrix.model.errors import NotApplicableError
+from leakmatrix.model.versions import LATEST, cell_matches, clauses, numbers
 from leakmatrix.plan.jobs import Job
 from leakmatrix.spec.matrix import Case
-from leakmatrix.spec.sources import Source
-from leakmatrix.stacks.catalogue import Component, catalogue
 from leakmatrix.stacks.folders import walk
 from leakmatrix.stacks.target import Target
-from leakmatrix.versions import LATEST, cell_matches, clauses, numbers
 
-_MOST_BYTES_READ = 32 << 20
-_MOST_FILES_READ = 500
+_MAX_BYTES_READ = 32 << 20
+_MAX_FILES_READ = 500
 _SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".txt", ".cmake"}
 
 
 @dataclass(frozen=True)
-class Piece:
+class ComponentSource:
     """One thing to fetch for an axis."""
 
     axis: str
@@ -32,7 +32,7 @@ class Piece:
     source: Source
     from_catalogue: bool
 
-    def on(self, target: Target) -> "Piece":
+    def on(self, target: Target) -> "ComponentSource":
         """The same with what only the base image can tell filled in."""
         return replace(self, source=self.source.fill({"os": target.os, "codename": target.codename}))
 
@@ -66,12 +66,12 @@ def case_files(case: Case) -> list[Path]:
     folder = case.root / case.folder
     if case.kind == "cmake":
         return [path for path in walk(folder) if path.suffix in _SOURCE_SUFFIXES and path.is_file()][
-            :_MOST_FILES_READ
+            :_MAX_FILES_READ
         ]
     named = [folder / word for word in re.findall(r"[\w./+-]{1,200}", case.settings.command or "")]
     files = [path for path in dict.fromkeys([case.file, *named]) if path and path.is_file()]
     for file in files:
-        if file.suffix in (".py", *_SOURCE_SUFFIXES) and len(files) < _MOST_FILES_READ:
+        if file.suffix in (".py", *_SOURCE_SUFFIXES) and len(files) < _MAX_FILES_READ:
             pattern = r'#\s*include\s*"([^"\n]{1,200})"|^[ \t]*(?:from|import) +(\w{1,200})'
             for header, module in re.findall(pattern, _text(file), re.MULTILINE):
                 path = (file.parent / (header or f"{module}.py")).resolve()
@@ -81,7 +81,7 @@ def case_files(case: Case) -> list[Path]:
 
 def _text(file: Path) -> str:
     with file.open("rb") as stream:
-        return stream.read(_MOST_BYTES_READ).decode("latin-1").replace("\0", "\n")
+        return stream.read(_MAX_BYTES_READ).decode("latin-1").replace("\0", "\n")
 
 
 def language(case: Case) -> str:
@@ -121,14 +121,14 @@ def _stand_ins(stack: Mapping[str, str]) -> dict[str, str]:
     return {a: catalogue()[a].stand_in(asked[a]) if a in catalogue() else v for a, v in stack.items()}
 
 
-def pieces(job: Job, stack: Mapping[str, str], arch: str) -> list[Piece]:
+def component_sources(job: Job, stack: Mapping[str, str], arch: str) -> list[ComponentSource]:
     """`stack` is the job's, perhaps with a floating version made exact."""
     context = _stand_ins(stack) | {"arch": arch, "language": language(job.case)}
     found = []
     for axis, version in stack.items():
         own, values = job.sources[axis], placeholders(stack, axis, arch)
         pip = [r if re.search(r"[=<>@~{]", r) else r + "{spec}" for r in own.pip]
-        found.append(Piece(axis, version, own.model_copy(update={"pip": pip}).fill(values), False))
+        found.append(ComponentSource(axis, version, own.model_copy(update={"pip": pip}).fill(values), False))
         if own.origins:
             continue
         component = catalogue()[axis]
@@ -138,7 +138,7 @@ def pieces(job: Job, stack: Mapping[str, str], arch: str) -> list[Piece]:
             )
             recipe = next(fitting, None)
             if recipe and recipe.source:
-                found.append(Piece(axis, version, recipe.source.fill(values), True))
+                found.append(ComponentSource(axis, version, recipe.source.fill(values), True))
             elif recipe or (part == "main" and not component.stacks):
                 why = recipe.unavailable if recipe else "Give this version a path, a url or an image"
                 raise NotApplicableError(f"There is no {axis} {version} to fetch for {arch}", f"{why}.")

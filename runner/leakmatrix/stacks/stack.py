@@ -9,17 +9,17 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.versions import is_floating
 from leakmatrix.plan.jobs import Job
 from leakmatrix.stacks import archives
 from leakmatrix.stacks.cache import Cache
-from leakmatrix.stacks.catalogue import catalogue
 from leakmatrix.stacks.folders import self_contained
 from leakmatrix.stacks.lock import Pins
-from leakmatrix.stacks.recipes import Piece, pip_specifier, platforms
+from leakmatrix.stacks.recipes import ComponentSource, pip_specifier, platforms
 from leakmatrix.stacks.target import Target, any_system
 from leakmatrix.stacks.wheels import Wheel, Wheelhouse
-from leakmatrix.versions import is_floating
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Stack:
 
 
 @dataclass(frozen=True)
-class Stacker:
+class StackBuilder:
     cache: Cache
     pins: Pins
     arch: str
@@ -68,7 +68,7 @@ class Stacker:
                 )
         return stack
 
-    def assemble(self, job: Job, pieces: Sequence[Piece], target: Target) -> Stack:
+    def assemble(self, job: Job, pieces: Sequence[ComponentSource], target: Target) -> Stack:
         indexes = sorted({piece.source.index for piece in pieces if piece.source.index})
         folders = [folder for piece in pieces for folder in self._unpacked(piece)]
         wheels, resolved = self._wheels(job, pieces, Wheelhouse(self.cache, self.pins, target, indexes))
@@ -81,7 +81,7 @@ class Stacker:
             indexes=indexes,
         )
 
-    def _unpacked(self, piece: Piece) -> list[Folder]:
+    def _unpacked(self, piece: ComponentSource) -> list[Folder]:
         source, label = piece.source, f"{piece.axis} {piece.version}"
         if source.path and Path(source.path).is_dir():
             return [Folder(self_contained(self.cache, Path(source.path)), piece.axis, False)]
@@ -108,10 +108,10 @@ class Stacker:
         return [Folder(folder, piece.axis, _is_wheel(folder), download=at) for folder, at in unpacked]
 
     def _wheels(
-        self, job: Job, pieces: Sequence[Piece], house: Wheelhouse
+        self, job: Job, pieces: Sequence[ComponentSource], house: Wheelhouse
     ) -> tuple[list[Folder], dict[str, str]]:
         """One resolution for the whole stack, in which an axis's version wins over any package's wish."""
-        wanted = [*job.surroundings.packages, *job.case.settings.packages]
+        wanted = [*job.defaults.packages, *job.case.settings.packages]
         overrides: dict[str, str] = {}
         owner: dict[str, str] = {}
         leader: dict[str, str] = {}
@@ -140,7 +140,7 @@ class Stacker:
         return [Folder(house.unpack(wheel), owner.get(wheel.name), True, wheel) for wheel in wheels], versions
 
 
-def _requirement(text: str, piece: Piece) -> Requirement:
+def _requirement(text: str, piece: ComponentSource) -> Requirement:
     """The matrix file was checked before its versions were filled in."""
     try:
         return Requirement(text)

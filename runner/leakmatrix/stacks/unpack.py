@@ -17,12 +17,12 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.units import size
 from leakmatrix.stacks.cache import DISK_FULL
-from leakmatrix.units import size
 
-MOST_BYTES = 64 << 30
-MOST_FILES = 500_000
+MAX_BYTES = 64 << 30
+MAX_FILES = 500_000
 
 _LAYOUT_NAMES = {"lib", "lib64", "include", "bin", "usr", "opt", "python"}
 _BROKEN = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
@@ -87,8 +87,8 @@ def _escape(label: str, name: str) -> LeakmatrixError:
 
 
 def _check_limits(label: str, total: int, count: int) -> None:
-    if total > MOST_BYTES or count > MOST_FILES:
-        message = f"{label} unpacks to more than the limit of {size(MOST_BYTES)} or {MOST_FILES:,} files"
+    if total > MAX_BYTES or count > MAX_FILES:
+        message = f"{label} unpacks to more than the limit of {size(MAX_BYTES)} or {MAX_FILES:,} files"
         raise LeakmatrixError(message, "Unpack what you need yourself, and give that folder as the path.")
 
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from leakmatrix.errors import LeakmatrixError, PassingError
+from leakmatrix.model.errors import LeakmatrixError, TransientError
+from leakmatrix.model.versions import numbers
 from leakmatrix.stacks.addresses import conceal, expand
 from leakmatrix.stacks.target import Target
-from leakmatrix.versions import numbers
 
 _TIMEOUT_S = 4 * 3600
 _REFUSED = re.compile(r"\b40[13] (Unauthorized|Forbidden)")
@@ -95,6 +95,6 @@ class Uv:
         if _REFUSED.search(output):
             return LeakmatrixError(said, "Check your credentials for the package index.")
         if _PASSING.search(output):
-            return PassingError(said, "Check the network and the package index.")
+            return TransientError(said, "Check the network and the package index.")
         system = f"Python {self.target.python} on {self.target.machine}"
         return LeakmatrixError(said, f"Check that the version exists, with a wheel for {system}.")

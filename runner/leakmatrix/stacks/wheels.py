@@ -11,14 +11,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from leakmatrix.errors import LeakmatrixError, PassingError
-from leakmatrix.redact import without_credentials
+from leakmatrix.model.errors import LeakmatrixError, TransientError
+from leakmatrix.model.redact import without_credentials
+from leakmatrix.model.versions import numbers
 from leakmatrix.stacks.addresses import conceal
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.lock import Pins, not_fetched
 from leakmatrix.stacks.target import Target
 from leakmatrix.stacks.uv import Uv
-from leakmatrix.versions import numbers
 
 _REVISION = re.compile(r"(@[^/@]*)?(#.*)?$")
 
@@ -77,7 +77,7 @@ class Wheelhouse:
             arguments += ["--refresh"] * self.pins.upgrade
             try:
                 text = uv.pip([*arguments, "--only-binary=:all:"], requirements)
-            except PassingError:
+            except TransientError:
                 raise
             except LeakmatrixError as error:
                 if "wheel" not in error.message and "--no-build" not in error.message:

@@ -1,1 +1,1 @@
-"""Run folders, their format and their history."""
+"""Reads, writes and prunes run folders."""

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from leakmatrix.errors import LeakmatrixError, UsageError
-from leakmatrix.probe.samples import Samples
-from leakmatrix.store.files import write_atomic
-from leakmatrix.store.results import FORMAT, Record, Result, Run
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.files import write_atomic
+from leakmatrix.model.results import FORMAT, Record, Result, Run
+from leakmatrix.model.samples import Samples
 from leakmatrix.store.runs import LATEST, RESULTS, load_run
 
 log = logging.getLogger(__name__)

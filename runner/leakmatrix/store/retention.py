@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.store.runs import LATEST, load_run, run_folders
 
 log = logging.getLogger(__name__)
 
 
-def thin(out: Path, keep: int) -> list[Path]:
+def prune_runs(out: Path, keep: int) -> list[Path]:
     """Removes and returns all runs but the newest `keep`, that of `latest`, and any being written."""
     if keep < 1:
         raise UsageError(f"Cannot keep {keep} runs", "Give --keep a number from 1 up.")

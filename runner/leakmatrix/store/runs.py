@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from leakmatrix.errors import LeakmatrixError, UsageError
-from leakmatrix.store.results import FORMAT, Run
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.results import FORMAT, Run
 
 RESULTS = "results.json"
 LATEST = "latest"

@@ -13,9 +13,9 @@ import requests
 import urllib3
 from docker.errors import APIError, DockerException
 
-from leakmatrix.engines.api import patience
-from leakmatrix.errors import LeakmatrixError, PassingError
-from leakmatrix.redact import redact
+from leakmatrix.engines.api import timeout_s
+from leakmatrix.model.errors import LeakmatrixError, TransientError
+from leakmatrix.model.redact import redact
 from leakmatrix.stacks.cache import Cache, digest
 
 LABEL = "leakmatrix"
@@ -36,8 +36,8 @@ _ABANDONED_AFTER_S = 86_400
 
 def connect() -> Api:
     with reaching("reach Docker"):
-        api: Api = docker.from_env(timeout=int(min(_FIRST_CONTACT_S, patience())), max_pool_size=128).api
-    api.timeout = patience()
+        api: Api = docker.from_env(timeout=int(min(_FIRST_CONTACT_S, timeout_s())), max_pool_size=128).api
+    api.timeout = timeout_s()
     return api
 
 
@@ -52,7 +52,7 @@ def reaching(purpose: str) -> Iterator[None]:
     except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError, TimeoutError) as error:
         cause = next((c for c in ("Permission denied", "timed out") if c in str(error)), "no connection")
         remedy = "Start Docker, check DOCKER_HOST and your access to its socket, or use --engine local."
-        raise PassingError(f"Docker does not answer ({cause.lower()})", remedy) from error
+        raise TransientError(f"Docker does not answer ({cause.lower()})", remedy) from error
 
 
 @cache

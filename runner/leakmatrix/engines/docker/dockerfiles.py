@@ -7,10 +7,10 @@ from typing import Any
 
 import jinja2
 
-from leakmatrix import bundled
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.redact import without_credentials
-from leakmatrix.spec.sources import Apt
+from leakmatrix.catalogue.sources import Apt
+from leakmatrix.model import bundled
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.redact import without_credentials
 from leakmatrix.stacks.addresses import is_public
 from leakmatrix.stacks.target import Target
 

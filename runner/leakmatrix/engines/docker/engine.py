@@ -11,20 +11,20 @@ from typing import Any
 
 from docker.errors import APIError
 
-from leakmatrix.engines.api import BaseWish, Sandbox, System, cell_environment, supervisor_command
+from leakmatrix.catalogue.sources import Apt
+from leakmatrix.engines.api import BaseImageSpec, Sandbox, System, cell_environment, supervisor_command
 from leakmatrix.engines.docker import daemon
 from leakmatrix.engines.docker.images import Images
 from leakmatrix.engines.docker.leases import Leases
 from leakmatrix.engines.docker.mounts import Mounts
 from leakmatrix.engines.docker.passthrough import Access, ways
 from leakmatrix.engines.docker.stream import Stream
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.spec.sources import Apt
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins
 
 ROOT = "/leakmatrix"
-_MOST_TASKS = 4096  # processes and threads
+_MAX_TASKS = 4096  # processes and threads
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,8 @@ class DockerEngine:
                 )
             return self._connection
 
-    def base(self, wish: BaseWish) -> System:
-        return self.docker.images.base(wish)
+    def base(self, base_spec: BaseImageSpec) -> System:
+        return self.docker.images.base(base_spec)
 
     def with_packages(self, system: System, layers: Sequence[Apt]) -> System:
         for apt in layers:
@@ -145,7 +145,7 @@ class DockerEngine:
             shm_size=sandbox.memory // 2,
             mem_limit=sandbox.memory,
             memswap_limit=sandbox.memory,
-            pids_limit=_MOST_TASKS,
+            pids_limit=_MAX_TASKS,
             **access.settings,
         )
 

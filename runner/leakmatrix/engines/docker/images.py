@@ -12,14 +12,14 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
-from leakmatrix.engines.api import BaseWish, System
+from leakmatrix.catalogue.sources import Apt
+from leakmatrix.engines.api import BaseImageSpec, System
 from leakmatrix.engines.docker import daemon, dockerfiles
 from leakmatrix.engines.docker.daemon import CACHE, LABEL, TAG, Api, reaching
 from leakmatrix.engines.docker.leases import Leases
 from leakmatrix.engines.docker.tarball import tarball
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.redact import redact
-from leakmatrix.spec.sources import Apt
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.redact import redact
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.lock import Pins
 from leakmatrix.stacks.target import DESCRIBE, Target
@@ -53,10 +53,10 @@ class Images:
             raise made
         return made
 
-    def base(self, wish: BaseWish) -> System:
-        if image := wish.image:
+    def base(self, base_spec: BaseImageSpec) -> System:
+        if image := base_spec.image:
             return self._once(image, lambda: self._obtain(image))
-        parent = wish.parent or dockerfiles.DEFAULT_PARENT
+        parent = base_spec.parent or dockerfiles.DEFAULT_PARENT
 
         def build() -> str:
             image = self._obtain(parent)

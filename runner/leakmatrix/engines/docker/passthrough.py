@@ -10,7 +10,7 @@ from typing import Any
 from docker.types import DeviceRequest
 
 from leakmatrix.engines.gpus import Gpu
-from leakmatrix.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.folders import link_or_copy
 from leakmatrix.stacks.target import host_arch

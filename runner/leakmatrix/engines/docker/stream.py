@@ -5,9 +5,9 @@ import struct
 from collections.abc import Mapping
 from contextlib import suppress
 
-from leakmatrix.engines.api import patience
+from leakmatrix.engines.api import timeout_s
 from leakmatrix.engines.docker.daemon import Api
-from leakmatrix.errors import PassingError
+from leakmatrix.model.errors import TransientError
 
 _STDOUT = 1
 
@@ -21,7 +21,7 @@ class Stream:
         attached = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         self._attached = attached  # keeps the HTTP response, and so the connection, alive
         self._socket = getattr(attached, "_sock", attached)
-        self._socket.settimeout(patience())
+        self._socket.settimeout(timeout_s())
         self._errors = b""
 
     def send(self, data: bytes) -> None:
@@ -42,12 +42,12 @@ class Stream:
             try:
                 chunk = self._socket.recv(length - len(data))
             except TimeoutError:
-                raise PassingError("Docker stopped answering", "Check the Docker daemon.") from None
+                raise TransientError("Docker stopped answering", "Check the Docker daemon.") from None
             except OSError:
                 chunk = b""
             if not chunk:
                 said = self._errors.decode(errors="replace").strip() or "it was removed, or Docker stopped"
-                raise PassingError(f"The container ended early: {said}", "Check the Docker daemon.")
+                raise TransientError(f"The container ended early: {said}", "Check the Docker daemon.")
             data += chunk
         return data
 

@@ -18,7 +18,7 @@ from .output import Output
 _PATROL_S = 0.05
 _GRACE_S = 0.5
 _HEARTBEAT_S = 1
-_MOST_NEW_TASKS = 8192
+_MAX_NEW_TASKS = 8192
 _PARENT_DEATH_SIGNAL, _CHILD_SUBREAPER = 1, 36
 _prctl = ctypes.CDLL(None).prctl
 
@@ -68,8 +68,8 @@ def _prepare() -> None:
     # Forks that double outrun the patrol. This limit counts the user's other tasks too, and spares root.
     tasks = re.search(r"/(\d+)", procfs.read("/proc/loadavg"))
     soft, hard = resource.getrlimit(resource.RLIMIT_NPROC)
-    if tasks and not 0 <= soft <= int(tasks.group(1)) + _MOST_NEW_TASKS:
-        resource.setrlimit(resource.RLIMIT_NPROC, (int(tasks.group(1)) + _MOST_NEW_TASKS, hard))
+    if tasks and not 0 <= soft <= int(tasks.group(1)) + _MAX_NEW_TASKS:
+        resource.setrlimit(resource.RLIMIT_NPROC, (int(tasks.group(1)) + _MAX_NEW_TASKS, hard))
 
 
 class Child:

@@ -4,9 +4,9 @@ import os
 import shutil
 from typing import Any, Callable, Dict, List
 
+from .environment import CellEnvironment
 from .procfs import entries
 from .symbols import Elf
-from .view import View
 
 INCLUDE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "include")
 # Calls stay calls, and allocations that look unused stay too: both are what is being measured.
@@ -21,7 +21,9 @@ class BuildError(Exception):
 class Compiler:
     """`run` runs a command in the cell and raises BuildError if it fails."""
 
-    def __init__(self, view: View, folder: str, run: Callable[[List[str]], None], options: Dict[str, Any]):
+    def __init__(
+        self, view: CellEnvironment, folder: str, run: Callable[[List[str]], None], options: Dict[str, Any]
+    ):
         self._view, self._folder, self._run = view, folder, run
         self._flags: List[str] = options["flags"]
         self._architecture: str = options["architecture"]

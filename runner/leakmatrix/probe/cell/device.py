@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Set
 from . import procfs
 
 _UNAVAILABLE = (1 << 64) - 1
-_MOST_PROCESSES = 512
+_MAX_PROCESSES = 512
 # Each version of the call, with its record's length in 64-bit words. All start with pid and bytes.
 _PROCESS_CALLS = (("_v3", 3), ("_v2", 3), ("", 2))
 
@@ -39,7 +39,7 @@ class DeviceGauge:
         for suffix, words in _PROCESS_CALLS:
             call = getattr(self._nvml, "nvmlDeviceGetComputeRunningProcesses" + suffix, None)
             if call:
-                count, records = ctypes.c_uint(_MOST_PROCESSES), (ctypes.c_uint64 * words * _MOST_PROCESSES)()
+                count, records = ctypes.c_uint(_MAX_PROCESSES), (ctypes.c_uint64 * words * _MAX_PROCESSES)()
                 if call(self._device, ctypes.byref(count), records):
                     return None
                 return {record[0] & 0xFFFFFFFF: record[1] for record in records[: count.value]}

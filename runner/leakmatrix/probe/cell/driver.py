@@ -16,7 +16,7 @@ import threading
 import time
 from typing import Any, Callable, Dict, List, Tuple
 
-MOST_CALLS, FEWEST_CALLS = 2000, 5
+MAX_CALLS, MIN_CALLS = 2000, 5
 TRACING = 2
 
 Operation = Callable[[Any], Any]
@@ -116,7 +116,7 @@ def time_calls(operation: Operation, state: Any, budget: float) -> List[int]:
         wait()
     took: List[int] = []
     end = clock() + budget
-    while len(took) < MOST_CALLS and (len(took) < FEWEST_CALLS or clock() < end):
+    while len(took) < MAX_CALLS and (len(took) < MIN_CALLS or clock() < end):
         started = clock()
         operation(state)
         wait()

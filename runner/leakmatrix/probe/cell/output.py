@@ -4,8 +4,8 @@ import re
 from typing import List, Sequence
 
 HEAD, TAIL = 8 << 10, 24 << 10
-_LONGEST_LINE = 1000
-_MOST_ERRORS = 5
+_MAX_LINE_LENGTH = 1000
+_MAX_ERRORS = 5
 
 _HINTS = (b"rror", b"ERROR", b"[E]", b"[F]", b"FATAL", b"_STATUS_", b"Traceback", b"Exception", b"terminate")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -41,18 +41,18 @@ class Output:
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-TAIL:]
         lines, _, rest = (self._open_line + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
-        self._open_line = rest[:_LONGEST_LINE]
+        self._open_line = rest[:_MAX_LINE_LENGTH]
         self._scan(lines)
 
     def _scan(self, lines: bytes) -> None:
         hints = [hint for hint in _HINTS if hint in lines]
-        if len(self.errors) >= _MOST_ERRORS or not hints:
+        if len(self.errors) >= _MAX_ERRORS or not hints:
             return
         for raw in dict.fromkeys(lines.split(b"\n")):  # a flood repeats itself
             if not any(hint in raw for hint in hints):
                 continue
-            line = _COLOUR.sub("", raw[:_LONGEST_LINE].decode("utf-8", "replace")).strip()
-            wanted = len(self.errors) < _MOST_ERRORS and _ERROR.search(_HARMLESS.sub("-", line))
+            line = _COLOUR.sub("", raw[:_MAX_LINE_LENGTH].decode("utf-8", "replace")).strip()
+            wanted = len(self.errors) < _MAX_ERRORS and _ERROR.search(_HARMLESS.sub("-", line))
             if wanted and not any(pattern.search(line) for pattern in self._allowed):
                 self.errors.append(line)
 

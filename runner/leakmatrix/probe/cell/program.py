@@ -3,13 +3,13 @@
 import time
 from typing import Any, Dict, List, Optional
 
-from .board import COUNTED, RESOURCES, Process, Site
 from .child import Child
+from .counters import COUNTED, RESOURCES, Process, Site
 from .sampler import Sampler, libraries
 
-_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.004, 0.05
-_MOST_SAMPLES = 512
-_FEWEST_HIGHS = 4
+_MIN_PAUSE_S, _MAX_PAUSE_S = 0.004, 0.05
+_MAX_SAMPLES = 512
+_MIN_HIGHS = 4
 _SITES_KEPT = 40
 _PROCESSES_KEPT = 256
 
@@ -32,7 +32,7 @@ def watch_program(
             child.stopped = "growth"
         elif seconds and elapsed > seconds:
             child.stopped = "seconds"
-        child.receive(min(max(elapsed / 64, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
+        child.receive(min(max(elapsed / 64, _MIN_PAUSE_S), _MAX_PAUSE_S))
     if child.stopped:
         sampler.save_maps()
     ending = child.finish()
@@ -51,7 +51,7 @@ def watch_program(
 def _thin(sampler: Sampler) -> None:
     """Drops the sample before the newest if the two around it are close, so that a long run stays small."""
     x = sampler.x
-    if len(x) > _MOST_SAMPLES and x[-1] - x[-3] < x[-1] / _MOST_SAMPLES * 4:
+    if len(x) > _MAX_SAMPLES and x[-1] - x[-3] < x[-1] / _MAX_SAMPLES * 4:
         columns: List[List[Any]] = [x, sampler.seconds, *sampler.ledger.values(), *sampler.gauge.values()]
         for column in columns:
             del column[-2]
@@ -69,7 +69,7 @@ def _summary(process: Process) -> Dict[str, Any]:
 
 def _sites(sampler: Sampler, processes: List[Process]) -> List[Dict[str, Any]]:
     """The sites that rose most often and those that rose highest, each with the course of its life."""
-    risen = [site for site in sampler.board.sites() if site.highs >= _FEWEST_HIGHS]
+    risen = [site for site in sampler.board.sites() if site.highs >= _MIN_HIGHS]
     kept: Dict[int, Site] = {}
     for resource in range(len(COUNTED)):
         own = [site for site in risen if site.resource == resource]

@@ -8,14 +8,14 @@ import time
 from typing import Any, Dict, List, Optional, Tuple
 
 from . import procfs, symbols
-from .board import COUNTED, RESOURCES, Board, Process, Site
+from .counters import COUNTED, RESOURCES, Process, SharedCounters, Site
 from .device import DeviceGauge
 
-_MOST_THREADS = 2048
+_MAX_THREADS = 2048
 
 
 class Sampler:
-    def __init__(self, board: Board, device: Optional[DeviceGauge]) -> None:
+    def __init__(self, board: SharedCounters, device: Optional[DeviceGauge]) -> None:
         self.board = board
         self.x: List[float] = []
         self.seconds: List[float] = []
@@ -36,7 +36,7 @@ class Sampler:
     def free_room(self) -> Dict[str, int]:
         """How much of each resource that can run out is left."""
         host = procfs.available_memory()
-        room = {"heap": host, "mapped": host, "pinned": host, "thread": _MOST_THREADS}
+        room = {"heap": host, "mapped": host, "pinned": host, "thread": _MAX_THREADS}
         room["fd"] = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1 << 16)
         room["device"] = (self._device and self._device.free()) or host
         return room

@@ -5,14 +5,14 @@ import random
 import time
 from typing import Any, Dict, List, Optional, Tuple
 
-from .board import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .child import Child
+from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .sampler import Sampler, commonest_descriptor, libraries
 
 _BYTES = ("device", "pinned", "heap", "mapped")
-_LONGEST_WINDOW_S = 0.25
-_LARGEST_WINDOW_BYTES = 64 << 20
-_FEWEST_ITERATIONS = 16
+_MAX_WINDOW_S = 0.25
+_MAX_WINDOW_BYTES = 64 << 20
+_MIN_ITERATIONS = 16
 _SNAPSHOTS = 4
 _SITES_KEPT = 12
 _SHARE_OF_ROOM = {"fd": 2, "thread": 2}  # and a quarter of any memory
@@ -45,7 +45,7 @@ class StepWatch:
     def _await_sample(self) -> bool:
         header, child = self._header, self._child
         started, seen = time.monotonic(), header.iteration
-        while child.receive(_LONGEST_WINDOW_S) is None:
+        while child.receive(_MAX_WINDOW_S) is None:
             if not child.running:
                 return False
             if header.iteration > seen:
@@ -73,7 +73,7 @@ class StepWatch:
         for index, name in enumerate(COUNTED):
             level = self._sampler.counted[name]
             header.floor[index] = NEVER
-            header.ceiling[index] = level + _LARGEST_WINDOW_BYTES if name in _BYTES else NEVER
+            header.ceiling[index] = level + _MAX_WINDOW_BYTES if name in _BYTES else NEVER
         self._child.send(b"+")
         self._paused = self._await_sample()
 
@@ -97,9 +97,9 @@ class StepWatch:
                 why = "iterations"
             elif self._exhausted():
                 why = "limit"
-            elif done >= _FEWEST_ITERATIONS and self._growth() >= growth:
+            elif done >= _MIN_ITERATIONS and self._growth() >= growth:
                 why = "growth"
-            elif done >= _FEWEST_ITERATIONS and self._elapsed >= seconds:
+            elif done >= _MIN_ITERATIONS and self._elapsed >= seconds:
                 why = "seconds"
             else:
                 horizon = self._horizon(iterations, seconds, growth)

@@ -13,14 +13,14 @@ import tempfile
 import traceback
 
 from .child import RunnerGone, adopt_orphans, kill_descendants
-from .workplace import Workplace
+from .server import CellServer
 
 
 def serve() -> None:
     adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="leakmatrix-"))
-    workplace = Workplace(scratch)
+    workplace = CellServer(scratch)
     try:
         with contextlib.suppress(RunnerGone, BrokenPipeError):
             for line in sys.stdin.buffer:

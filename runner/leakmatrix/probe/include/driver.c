@@ -15,7 +15,7 @@
 #pragma weak reference
 #pragma weak teardown
 
-enum { MOST_CALLS = 2000, FEWEST_CALLS = 5 };
+enum { MAX_CALLS = 2000, MIN_CALLS = 5 };
 
 static int (*current_context)(void **), (*synchronize)(void);
 
@@ -45,10 +45,10 @@ static double timed(void (*operation)(void *), void *state) {
 }
 
 static void time_calls(int channel, const char *name, void (*operation)(void *), void *state, double budget) {
-  static double took[MOST_CALLS];
+  static double took[MAX_CALLS];
   int calls = 0;
   for (double end = seconds() + budget / 5; seconds() < end;) timed(operation, state);
-  for (double end = seconds() + budget; calls < MOST_CALLS && (calls < FEWEST_CALLS || seconds() < end);)
+  for (double end = seconds() + budget; calls < MAX_CALLS && (calls < MIN_CALLS || seconds() < end);)
     took[calls++] = timed(operation, state);
   dprintf(channel, ", \"%s\": [", name);
   // Whole nanoseconds, because the case may have set a locale with a decimal comma.

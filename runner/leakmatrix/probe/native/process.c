@@ -14,11 +14,11 @@
 extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
 extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak));
 
-enum { KEPT_SLOTS = 256, LONGEST_PATH = 1024 };
+enum { KEPT_SLOTS = 256, MAX_PATH = 1024 };
 
 static struct header blank_header;
 static struct process blank_process;
-static char board_path[LONGEST_PATH];
+static char board_path[MAX_PATH];
 static char locked;
 
 struct board *board;
@@ -119,7 +119,7 @@ static i64 count_entries(const char *folder) {
 
 // Leaves the memory map in <board>.<slot>, for a process too short for the supervisor to catch.
 static void save_map(void) {
-  char path[LONGEST_PATH + 8], buffer[4096];
+  char path[MAX_PATH + 8], buffer[4096];
   char *end = stpcpy(stpcpy(path, board_path), ".");
   for (int unit = 1000; unit; unit /= 10) *end++ = (char)('0' + (self - board->process) / unit % 10);
   *end = 0;

@@ -1,0 +1,1 @@
+"""Builds a self-contained image of a cell."""

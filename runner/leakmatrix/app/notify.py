@@ -1,0 +1,78 @@
+"""Tells a webhook about findings. Its address is a secret, so no part of it is ever logged."""
+
+import html
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import requests
+
+from leakmatrix.decide.words import count, where
+from leakmatrix.model.results import Result, Run
+
+TIMEOUT_S = 10.0
+_LINES = 10
+_RECORDS = 100
+_FIELDS = {"id", "case", "cell", "status", "reason", "gpu", "command"}
+
+log = logging.getLogger(__name__)
+
+
+def notify(url: str, run: Run, findings: Sequence[Result]) -> bool:
+    """Posts the findings, if there are any, and says whether they arrived. A fault is only a warning."""
+    if not findings:
+        return False
+    try:
+        # A redirect would turn the POST into a GET, and the message would be lost without a word.
+        with (
+            _unlogged_requests(),
+            requests.post(
+                url, json=_payload(run, findings), timeout=TIMEOUT_S, allow_redirects=False, stream=True
+            ) as response,
+        ):
+            fault = None if 200 <= response.status_code < 300 else f"HTTP {response.status_code}"
+    except Exception as error:  # the run's exit code must not depend on a chat server
+        fault = type(error).__name__  # its message holds the address
+    if fault:
+        log.warning("The webhook was not notified (%s). Check its address.", fault)
+    return fault is None
+
+
+def _payload(run: Run, findings: Sequence[Result]) -> dict[str, Any]:
+    lines = [
+        f"leakmatrix: {count(len(findings), 'new finding')} in {run.matrix or 'the matrix'}, run {run.id}"
+    ]
+    if not run.trusted:
+        lines.append("A self-check gave the wrong answer, so this run cannot be trusted.")
+    lines += [f"• {result.case}{where([result])}: {_what(result)}" for result in findings[:_LINES]]
+    if len(findings) > _LINES:
+        lines.append(f"and {len(findings) - _LINES:,} more")
+    return {
+        # Slack reads <...> as a link or a mention, and takes these three entities for plain text.
+        "text": html.escape("\n".join(" ".join(line.split())[:400] for line in lines), quote=False),
+        "run": run.id,
+        "matrix": run.matrix,
+        "trusted": run.trusted,
+        "count": len(findings),
+        "findings": [result.model_dump(mode="json", include=_FIELDS) for result in findings[:_RECORDS]],
+    }
+
+
+def _what(result: Result) -> str:
+    slower = result.timing and result.timing.slower
+    if slower and result.status not in ("leak", "failed"):
+        return f"A step takes {slower.ratio:.2f}x as long as with {slower.axis} {slower.than}."
+    return result.reason
+
+
+@contextmanager
+def _unlogged_requests() -> Iterator[None]:
+    """urllib3 logs the address of each request."""
+    logger = logging.getLogger("urllib3")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

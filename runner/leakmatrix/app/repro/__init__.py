@@ -1,0 +1,1 @@
+"""Writes a bundle that reproduces one result without leakmatrix."""

@@ -1,0 +1,51 @@
+"""Finds the stored result that a bundle is about, and the job that gave it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from leakmatrix.decide.stored import narrow, newest_results, stored_runs
+from leakmatrix.model.errors import LeakmatrixError, UsageError
+from leakmatrix.model.results import Result, Run
+from leakmatrix.model.versions import Selector, describe
+from leakmatrix.plan.jobs import Job, make_plan
+from leakmatrix.spec.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Subject:
+    job: Job
+    result: Result
+    run: Run
+    """The run that the result is from."""
+    others: list[Result]
+    """The same case in the other cells."""
+    control: Result | None
+
+
+def find_subject(matrix: Matrix, case: str, only: Selector, out: Path) -> Subject:
+    """Of several cells, the one with a finding serves if there is just one."""
+    jobs = make_plan(matrix, [case], only).jobs
+    runs = stored_runs(out)
+    stored = newest_results(runs)
+    name = jobs[0].case.name if jobs else case
+    measured = [r for r in narrow(stored, [name]).results if r.is_measured or r.status == "inconclusive"]
+    pairs = [(job, result) for job in jobs for result in measured if result.cell == job.cell]
+    pairs = [pair for pair in pairs if pair[1].is_finding] or pairs
+    if not pairs:
+        raise LeakmatrixError(f"No stored run has measured {name} there", "Run `leakmatrix run` first.")
+    cells = list(dict.fromkeys(describe(job.cell) for job, _ in pairs))
+    if len(cells) > 1:
+        raise UsageError(
+            f"That leaves {len(cells)} cells", f"Choose one with --only: {'; '.join(cells[:8])}."
+        )
+    job, result = pairs[0]
+    controls = (
+        other
+        for other in stored.results
+        if other.case == job.case.settings.control
+        and other.is_measured
+        and other.gpu == result.gpu
+        and other.cell.items() <= result.cell.items()
+    )
+    run = next(run for run in reversed(runs) if any(result is other for other in run.results))
+    return Subject(job, result, run, [r for r in measured if r is not result], next(controls, None))

@@ -1,1 +1,0 @@
-"""Prepares cells without measuring them: a full cache, a cell's image, a bundle that reproduces a result."""

@@ -1,0 +1,1 @@
+"""Describes the built-in components, their sources and their compatibility rules, as data."""

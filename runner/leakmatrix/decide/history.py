@@ -1,0 +1,143 @@
+"""What became of one case in one cell, from run to run."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from leakmatrix.measurements.timing.statistics import last_step
+from leakmatrix.model.results import Result, Run, Status, outcome_of
+from leakmatrix.model.units import duration
+
+Key = tuple[str, frozenset[tuple[str, str]], str | None]
+
+FLIP_WINDOW = 10
+FLIPS = 3
+"""A result flips if its verdict changed this often, for no recorded reason, in the last FLIP_WINDOW runs."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """One run's result."""
+
+    run_id: str
+    started: str
+    status: Status
+    rate: float | None
+    """Per iteration, of the resource that leaked last: 0 if it did not leak, None if that is not known."""
+    median_s: float | None
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The history of one case in one cell on one GPU model."""
+
+    points: list[Point]
+    """Oldest first."""
+    notes: list[str]
+
+
+class _Entry(NamedTuple):
+    run: Run
+    result: Result
+
+    @property
+    def day(self) -> str:
+        return self.run.started[:10]
+
+
+class History:
+    """An index of runs by case, cell and GPU model. Untrusted runs are no evidence, and are left out."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._entries: dict[Key, list[_Entry]] = defaultdict(list)
+        for run in sorted({run.id: run for run in runs if run.trusted}.values(), key=lambda run: run.id):
+            for result in run.results:
+                self._entries[key_of(result)].append(_Entry(run, result))
+
+    def results(self, result: Result) -> list[Result]:
+        """Every stored result of the same case, cell and GPU model, oldest first."""
+        return [entry.result for entry in self._entries.get(key_of(result), [])]
+
+    def of(self, result: Result) -> Trail:
+        entries = self._entries.get(key_of(result), [])
+        resource = next((e.result.leaks[0].resource for e in reversed(entries) if e.result.leaks), None)
+        points = [
+            Point(run.id, run.started, r.status, _rate(r, resource), r.timing.median_s if r.timing else None)
+            for run, r in entries
+        ]
+        judged = [entry for entry in entries if outcome_of(entry.result)]
+        notes = [_since(judged), _flips(judged), _timing_step(entries)]
+        return Trail(points, [note for note in notes if note])
+
+
+def key_of(result: Result) -> Key:
+    return result.case, frozenset(result.cell.items()), result.gpu
+
+
+def what_changed(before: Result, after: Result) -> list[str]:
+    """What differed between two measurements of one cell, the host aside: CI renames it every night."""
+    changes = [
+        f"{axis} went from {before.versions[axis]} to {version}"
+        for axis, version in after.versions.items()
+        if before.versions.get(axis, version) != version
+    ]
+    if before.driver and after.driver and before.driver != after.driver:
+        changes.append(f"the driver went from {before.driver} to {after.driver}")
+    if before.case_digest and after.case_digest and before.case_digest != after.case_digest:
+        changes.append("the case was edited")
+    return changes
+
+
+def _rate(result: Result, resource: str | None) -> float | None:
+    for leak in result.leaks:
+        if leak.resource == resource:
+            return leak.per_iteration
+    return 0.0 if outcome_of(result) in ("pass", "leak") and resource not in result.unwatched else None
+
+
+def _cause(before: _Entry, after: _Entry) -> str:
+    changes = what_changed(before.result, after.result)
+    if before.run.engine != after.run.engine:
+        changes.append(f"the engine went from {before.run.engine} to {after.run.engine}")
+    if changes:
+        return f"In that run {' and '.join(changes)}."
+    return "The versions, the driver and the case were the same as in the run before."
+
+
+def _since(judged: list[_Entry]) -> str | None:
+    streaks = [(name, list(group)) for name, group in groupby(judged, lambda e: outcome_of(e.result))]
+    if len(judged) < 2 or (len(streaks) == 1 and streaks[0][0] == "pass"):
+        return None
+    outcome, streak = streaks[-1]
+    verb = {"leak": "leaked", "failed": "failed", "pass": "passed"}[str(outcome)]
+    if len(streaks) == 1:
+        return f"Has {verb} in all {len(streak)} runs that measured it, since {streak[0].day}."
+    return f"Has {verb} since {streak[0].day}. {_cause(streaks[-2][1][-1], streak[0])}"
+
+
+def _flips(judged: list[_Entry]) -> str | None:
+    recent = [entry.result for entry in judged[-FLIP_WINDOW:]]
+    flips = sum(
+        outcome_of(before) != outcome_of(after) and not what_changed(before, after)
+        for before, after in pairwise(recent)
+    )
+    if flips < FLIPS:
+        return None
+    return (
+        f"Flips: the verdict changed {flips} times in the last {len(recent)} runs, with nothing else changed."
+    )
+
+
+def _timing_step(entries: list[_Entry]) -> str | None:
+    timed = [(entry, entry.result.timing.median_s) for entry in entries if entry.result.timing]
+    step = last_step([median_s for _, median_s in timed])
+    if not step:
+        return None
+    (before, _), (after, _) = timed[step.index - 1 : step.index + 1]
+    lasting = "" if step.index < len(timed) - 1 else ", in one run so far"
+    return (
+        f"A step went from {duration(step.before_s)} to {duration(step.after_s)} on {after.day}{lasting}; "
+        f"runs otherwise differ by {step.noise:.1%}. {_cause(before, after)}"
+    )

@@ -1,0 +1,1 @@
+"""Each driver launches one kind of case in a cell and reads its samples."""

@@ -1,0 +1,1 @@
+"""Each measurement records a case, judges what it recorded, and compares two results."""

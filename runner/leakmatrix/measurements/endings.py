@@ -1,0 +1,63 @@
+"""Whether a process ended well, and why it ran out of memory if it did."""
+
+import signal
+from collections.abc import Sequence
+from typing import Literal
+
+from leakmatrix.model.results import Leak, OutOfMemory
+from leakmatrix.model.samples import Ending, FailedAllocation
+from leakmatrix.model.units import duration, size
+
+NOT_APPLICABLE = 77
+"""The exit status by which a case says that it cannot apply here, as in Automake and CTest."""
+
+_SHELL_SIGNALS = 128
+_SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
+
+
+def last_line(ending: Ending) -> str:
+    return next((line.strip()[:300] for line in reversed(ending.log.splitlines()) if line.strip()), "")
+
+
+def failure(ending: Ending, *, looped: bool = False) -> str | None:
+    """What went wrong, if anything. `looped` says that the probe saw the loop through."""
+    limit, when = ending.limit or 0, " during or after teardown" if looped else ""
+    stops = {
+        "timeout": f"It hung{when}: stopped at its timeout of {duration(limit)}.",
+        "memory": f"It was killed for using too much memory{when} (the limit is {size(limit)}).",
+        "processes": f"It kept forking processes or threads{when}, and was stopped.",
+        "output": f"It printed more output than the limit of {size(limit)}, and was stopped.",
+    }
+    if ending.stopped in stops:
+        return stops[ending.stopped]
+    code = 0 if ending.stopped else ending.code or 0
+    if name := _SIGNAL_NAMES.get(-code if code < 0 else code - _SHELL_SIGNALS):
+        return f"It crashed{when} with {name}" + (f": {ending.errors[0][:300]}" if ending.errors else ".")
+    if code:
+        is_traceback = any(line.startswith("Traceback") for line in ending.errors)
+        said = last_line(ending) if is_traceback or not ending.errors else ending.errors[-1][:300]
+        return f"It exited{when} with status {code}" + (f": {said}" if said else ".")
+    if ending.cut_short:
+        return "It exited before its loop had ended."
+    if ending.errors:
+        return f"It logged an error: {ending.errors[0][:300]}"
+    return None
+
+
+def explain_out_of_memory(refusal: FailedAllocation, leaks: Sequence[Leak]) -> tuple[OutOfMemory, str]:
+    """A leak is the cause only if the request would have fitted without it."""
+    asked, free = refusal.asked, refusal.free
+    leaked = sum(2 * leak.growth for leak in leaks if leak.resource == "device")  # growth covers half the run
+    cause: Literal["leak", "fragmentation", "too large"]
+    if leaked and (free is None or asked <= free + leaked):
+        cause, why = "leak", "a leak had taken the rest"
+    elif free is not None and asked < 0.9 * free - (64 << 20):  # the driver keeps some back
+        cause, why = "fragmentation", "there was enough, but not in one piece: fragmentation"
+    else:
+        cause, why = "too large", "the request is too large"
+    left = "an unknown amount" if free is None else size(free)
+    text = f"It ran out of GPU memory, asking for {size(asked)} with {left} free: {why}."
+    recent = refusal.requests[-4:]
+    if len(recent) > 1 and recent[-1] > recent[-2]:
+        text += f" Its last requests were {', '.join(map(size, recent))}."
+    return OutOfMemory(**refusal.model_dump(), cause=cause), text

@@ -1,0 +1,1 @@
+"""Measures whether a resource keeps growing."""

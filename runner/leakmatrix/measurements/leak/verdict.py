@@ -1,0 +1,190 @@
+"""From samples to a leak verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from leakmatrix.measurements.endings import NOT_APPLICABLE, explain_out_of_memory, failure, last_line
+from leakmatrix.measurements.leak.explain import explain
+from leakmatrix.measurements.leak.loops import MIN_ITERATIONS, read_loop
+from leakmatrix.measurements.leak.programs import MIN_RUNS, read_single_run, read_sweep
+from leakmatrix.measurements.leak.readings import ON_GPU, Reading
+from leakmatrix.measurements.leak.sites import site_name, with_causes
+from leakmatrix.model.results import Curve, Leak, OutOfMemory, Status
+from leakmatrix.model.samples import Recording, Samples
+from leakmatrix.model.units import MEMORY, RESOURCES, Resource, amount, duration
+
+_CURVE_POINTS = 64
+_STACK_FRAMES = 24
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str
+    leaks: list[Leak] = field(default_factory=list)
+    limits: dict[Resource, float] = field(default_factory=dict)
+    unwatched: list[Resource] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    iterations: int | None = None
+    out_of_memory: OutOfMemory | None = None
+
+
+def read(samples: Samples) -> list[Reading]:
+    """What each method says of each resource. None of the GPU's is read for a case that has no GPU."""
+    last = samples.recordings[-1]
+    if samples.mode == "steps":
+        readings = read_loop(last)
+    elif samples.mode == "life":
+        readings = read_single_run(last)
+    else:
+        readings = read_sweep([run for run in samples.recordings if not run.ending.code], samples.traced)
+    return [reading for reading in readings if samples.gpu or reading.resource not in ON_GPU]
+
+
+def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -> Verdict:
+    """The verdict on raw samples. `tolerance` is the growth per iteration that passes."""
+    last = samples.recordings[-1]
+    if last.ending.code == NOT_APPLICABLE:
+        return Verdict("skipped", last_line(last.ending) or "The case says that it does not apply here.")
+    readings = read(samples)
+    strongest = _strongest(readings)
+    growing = with_causes([_leak(r, samples) for r in strongest if r.trend.kind == "growing"])
+    accepted = [leak for leak in growing if _is_tolerated(leak, growing, tolerance or {})]
+    leaks = with_causes(
+        [leak.model_copy(update={"symptom_of": None}) for leak in growing if leak not in accepted]
+    )
+    watched = {reading.resource for reading in readings}
+    limits = {r.resource: r.trend.limit for r in sorted(readings, key=lambda r: r.method == "ledger")}
+    x = last.series.x
+    verdict = Verdict(
+        "clean",
+        "",
+        leaks,
+        limits={} if samples.mode == "life" else limits,
+        unwatched=[r for r in RESOURCES if r not in watched and (samples.gpu or r not in ON_GPU)],
+        curves=_curves(strongest, samples),
+        iterations=int(x[-1]) if samples.mode == "steps" and x else last.iterations,
+    )
+    looped = samples.mode == "steps" and not last.ending.cut_short
+    if problem := failure(last.ending, looped=looped):
+        if last.out_of_memory:
+            out_of_memory, problem = explain_out_of_memory(last.out_of_memory, leaks)
+            verdict = replace(verdict, out_of_memory=out_of_memory)
+        if last.ending.stopped == "processes":  # all that grew was the cost of those processes
+            return replace(verdict, status="failed", reason=problem, leaks=[])
+        return replace(verdict, status="failed", reason=f"{problem} {explain(leaks)}".strip())
+    if not last.hooked:
+        return Verdict("error", "The probe could not be loaded into it. Link it dynamically, against glibc.")
+    unsure = [
+        r
+        for r in strongest
+        if r.trend.kind == "unsure" and r.trend.rate > (tolerance or {}).get(r.resource, 0)
+    ]
+    status, reason = _conclusion(verdict, samples, strongest, unsure, accepted)
+    if last.ending.left_behind:
+        reason += f" It left {last.ending.left_behind} child process(es) running, which were killed."
+    return replace(verdict, status=status, reason=reason)
+
+
+def _strongest(readings: Sequence[Reading]) -> list[Reading]:
+    """One reading for each resource: the more alarming, and between equals the ledger's."""
+    order = ("flat", "levelled", "unsure", "growing")
+    ranked = sorted(readings, key=lambda r: (order.index(r.trend.kind), r.method == "ledger"))
+    best = {reading.resource: reading for reading in ranked}
+    return [best[resource] for resource in RESOURCES if resource in best]
+
+
+def _leak(reading: Reading, samples: Samples) -> Leak:
+    last, trend = samples.recordings[-1], reading.trend
+    site = reading.sites[0] if reading.sites else None
+    per_second, room = trend.rate * _pace(samples), last.room.get(reading.resource)
+    return Leak(
+        resource=reading.resource,
+        per_iteration=None if samples.mode == "life" else float(f"{trend.rate / reading.overhead:.7g}"),
+        site=site_name(site) if site else last.trace.descriptor if reading.resource == "fd" else None,
+        measured_by=reading.method,
+        growth=round(trend.growth),
+        per_second=per_second or None,
+        call=site.call if site else None,
+        stack=[f for f in site.stack if "libcupti" not in f.library][:_STACK_FRAMES] if site else [],
+        python_line=site.python_line if site else None,
+        seconds_left=room / per_second if room and per_second > 0 and reading.resource != "thread" else None,
+    )
+
+
+def _pace(samples: Samples) -> float:
+    """Units of x in a second."""
+    if samples.mode == "life":
+        return 1
+    if samples.mode == "ladder":
+        points = [(run.iterations or 0.0, run.ending.seconds) for run in samples.recordings[-2:]]
+    else:
+        series = samples.recordings[-1].series
+        points = list(zip(series.x, series.seconds, strict=True))[len(series.x) // 2 :]
+    seconds = points[-1][1] - points[0][1]
+    return (points[-1][0] - points[0][0]) / seconds if seconds > 0 else 0
+
+
+def _is_tolerated(leak: Leak, leaks: Sequence[Leak], tolerance: Mapping[Resource, float]) -> bool:
+    """Accepting a cause accepts its symptoms, unless they have a tolerance of their own."""
+    if leak.resource in tolerance:
+        return leak.per_iteration is not None and leak.per_iteration <= tolerance[leak.resource]
+    return any(cause.resource == leak.symptom_of and _is_tolerated(cause, [], tolerance) for cause in leaks)
+
+
+def _curves(readings: Sequence[Reading], samples: Samples) -> list[Curve]:
+    curves = []
+    for reading in readings:
+        if reading.points and (reading.trend.kind != "flat" or reading.resource in ("heap", "device")):
+            points = reading.points[:: len(reading.points) // _CURVE_POINTS + 1]
+            points += [reading.points[-1]] if points[-1] != reading.points[-1] else []
+            start = reading.points[min(samples.mode == "steps", len(reading.points) - 1)][1]
+            curves.append(
+                Curve(
+                    resource=reading.resource,
+                    unit="seconds" if samples.mode == "life" else "iterations",
+                    x=[round(x, 4) for x, _ in points],
+                    y=[y - start if x or samples.mode != "steps" else 0 for x, y in points],
+                )
+            )
+    return curves
+
+
+def _conclusion(
+    verdict: Verdict,
+    samples: Samples,
+    readings: Sequence[Reading],
+    unsure: Sequence[Reading],
+    accepted: Sequence[Leak],
+) -> tuple[Status, str]:
+    last = samples.recordings[-1]
+    if verdict.leaks:
+        return "leak", explain(verdict.leaks)
+    if last.ending.stopped == "growth" or (last.why == "limit" and not accepted):
+        return "inconclusive", "It took its share of memory before a trend showed. Raise `max_growth`."
+    if not readings:
+        fewest = f"{MIN_RUNS} runs" if samples.mode == "ladder" else f"{MIN_ITERATIONS} iterations"
+        return "inconclusive", f"There are too few samples: a verdict takes {fewest}. Raise `iterations`."
+    if unsure:
+        what = MEMORY.get(unsure[0].resource, f"the {unsure[0].resource} count")
+        remedy = "Let it run longer" if samples.mode == "life" else "Raise `iterations` and `seconds`"
+        return "inconclusive", f"At the end {what} was still rising, but not steadily. {remedy} to settle it."
+    extent = _extent(verdict, last)
+    if accepted:
+        grown = " and ".join(amount(leak.resource, leak.per_iteration or 0) for leak in accepted)
+        return "bounded", f"It grows by {grown} an iteration, which is within its tolerance."
+    if levelled := [reading for reading in readings if reading.trend.kind == "levelled"]:
+        grown = " and ".join(amount(reading.resource, reading.trend.growth) for reading in levelled)
+        return "bounded", f"It grew by {grown}, then stopped{extent}"
+    return "clean", f"Nothing grows after warm-up{extent}"
+
+
+def _extent(verdict: Verdict, recording: Recording) -> str:
+    """How far a passing verdict reaches."""
+    seen = [amount(r, verdict.limits[r]) for r in ("heap", "device") if r in verdict.limits]
+    if seen:
+        extent, smallest = f"{verdict.iterations:,} iterations", f"a leak of {' or '.join(seen)} an iteration"
+    else:
+        extent, smallest = duration(recording.ending.seconds), "a site that kept 200 allocations to the end"
+    text = f" in {extent}; {smallest} would have shown."
+    return text + (f" Not watched: {', '.join(verdict.unwatched)}." if verdict.unwatched else "")

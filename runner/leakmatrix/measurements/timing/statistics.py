@@ -1,0 +1,200 @@
+"""Timing statistics. The unit of evidence is a round, one fresh process; see docs/timing.md."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from statistics import fmean, median, stdev
+from typing import Literal
+
+from leakmatrix.model.results import Result, Slowdown, Timing
+
+MIN_ROUNDS = 3
+CONFIDENCE = 0.998
+"""Of the interval around a ratio."""
+MAX_ODD = 0.2
+"""The share of rounds that a comparison may set aside. More than that are a second mode, not accidents."""
+SMALLEST_CHANGE = 1.02
+"""Two builds of the same code differ by this much through layout alone."""
+REGRESSION = 1.10
+"""A significant slowdown of this ratio is a finding."""
+_TICK_S = 1e-9
+
+
+@dataclass(frozen=True)
+class Round:
+    """What one fresh process measured."""
+
+    first_call_s: float
+    steps_s: Sequence[float]
+    reference_s: Sequence[float] = ()
+    disturbance: str | None = None
+    """Why the round cannot be believed, such as a throttled GPU."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """How the duration of a step differs between two cells."""
+
+    ratio: float
+    """After over before."""
+    interval: tuple[float, float]
+    verdict: Literal["same", "slower", "faster", "ambiguous"]
+
+    @property
+    def is_regression(self) -> bool:
+        return self.verdict == "slower" and self.ratio >= REGRESSION
+
+    @property
+    def is_large(self) -> bool:
+        """A regression, or what would be one in the other direction."""
+        return self.is_regression or (self.verdict == "faster" and self.ratio <= 1 / REGRESSION)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A lasting change of level in a series of runs."""
+
+    index: int
+    """Of the first run at the new level."""
+    before_s: float
+    after_s: float
+    noise: float
+    """The usual change from run to run, as a fraction."""
+
+
+def summarize_rounds(rounds: Sequence[Round]) -> Timing | None:
+    """The timing of a cell from its undisturbed rounds, or None if too few remain."""
+    faults = [r.disturbance or (None if len(r.steps_s) else "no step was timed") for r in rounds]
+    kept = [r for r, fault in zip(rounds, faults, strict=True) if not fault]
+    if len(kept) < MIN_ROUNDS:
+        return None
+    medians = [float(median(r.steps_s)) for r in kept]
+    references = [float(median(r.reference_s)) for r in kept if len(r.reference_s)]
+    reference = median(references) if references else None
+    return Timing(
+        first_call_s=median(r.first_call_s for r in kept),
+        median_s=median(medians),
+        p95_s=median(sorted(r.steps_s)[math.ceil(0.95 * len(r.steps_s)) - 1] for r in kept),
+        interval_s=_median_interval(medians),
+        rounds_s=medians,
+        reference_s=reference,
+        ratio=median(medians) / reference if reference else None,
+        discarded=[f"round {number}: {fault}" for number, fault in enumerate(faults, 1) if fault],
+    )
+
+
+def compare_timings(before: Timing, after: Timing) -> Change:
+    """Welch's test on the logarithms of the round medians, without the odd round that is far off."""
+    if min(len(before.rounds_s), len(after.rounds_s)) < MIN_ROUNDS:
+        ratio = max(after.median_s, _TICK_S) / max(before.median_s, _TICK_S)
+        return Change(ratio, (0, math.inf), "ambiguous")
+    sides = _without_odd_rounds([[_log(value) for value in timing.rounds_s] for timing in (before, after)])
+    (old, old_variance, old_freedom), (new, new_variance, new_freedom) = map(_level, sides)
+    variance, margin = old_variance + new_variance, 0.0
+    if variance > 1e-24:
+        freedom = variance**2 / (old_variance**2 / old_freedom + new_variance**2 / new_freedom)
+        margin = min(_student(freedom, CONFIDENCE) * math.sqrt(variance), 50)
+    ratio, low, high = (math.exp(new - old + shift) for shift in (0, -margin, margin))
+    if low > 1 and ratio >= SMALLEST_CHANGE:
+        return Change(ratio, (low, high), "slower")
+    if high < 1 and ratio <= 1 / SMALLEST_CHANGE:
+        return Change(ratio, (low, high), "faster")
+    return Change(ratio, (low, high), "same" if low > 1 / REGRESSION and high < REGRESSION else "ambiguous")
+
+
+def mark_slowdowns(results: Sequence[Result], axes: Mapping[str, Sequence[str]]) -> list[Result]:
+    """The same results, with `Timing.slower` set on each regression against the previous timed version."""
+    worst: dict[int, Slowdown] = {}
+    for axis, line in timed_lines(results, axes):
+        for (previous, before), (index, after) in pairwise(line):
+            change = compare_timings(before, after)
+            if change.is_regression and (index not in worst or change.ratio > worst[index].ratio):
+                than = results[previous].cell[axis]
+                worst[index] = Slowdown(axis=axis, than=than, ratio=change.ratio, interval=change.interval)
+    return [
+        result.model_copy(update={"timing": result.timing.model_copy(update={"slower": worst.get(index)})})
+        if result.timing and result.timing.slower != worst.get(index)
+        else result
+        for index, result in enumerate(results)
+    ]
+
+
+def timed_lines(
+    results: Sequence[Result], axes: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[str, list[tuple[int, Timing]]]]:
+    """Each series of timings that differ in one axis alone, oldest first, with their places in `results`."""
+    for axis, versions in axes.items():
+        rank = {version: place for place, version in enumerate(versions)}
+        lines: dict[object, list[tuple[int, Timing]]] = defaultdict(list)
+        for index, result in enumerate(results):
+            if result.timing and result.cell.get(axis) in rank:
+                others = frozenset(item for item in result.cell.items() if item[0] != axis)
+                lines[result.case, others, result.gpu or result.host].append((index, result.timing))
+        for line in lines.values():
+            yield axis, sorted(line, key=lambda entry: rank[results[entry[0]].cell[axis]])
+
+
+def last_step(medians_s: Sequence[float]) -> Step | None:
+    """The latest change of level that stands out from the run-to-run noise of the series itself."""
+    logs = [_log(value) for value in medians_s]
+    found, start = None, 0
+    while len(part := logs[start:]) > MIN_ROUNDS:
+        split = _best_split(part)
+        before, after = median(part[:split]), median(part[split:])
+        wobble = [abs(b - a) for side in (part[:split], part[split:]) for a, b in pairwise(side)]
+        noise = median(wobble)
+        if abs(after - before) < max(math.log(1.05), 5 * noise):
+            break
+        start += split
+        found = Step(start, math.exp(before), math.exp(after), math.expm1(noise))
+    return found
+
+
+def _best_split(values: Sequence[float]) -> int:
+    """Where two levels fit the values best, with enough before it to know the first."""
+    sums, count = list(accumulate(values)), len(values)
+    return max(
+        range(MIN_ROUNDS, count), key=lambda k: (sums[k - 1] - k * sums[-1] / count) ** 2 / (k * (count - k))
+    )
+
+
+def _without_odd_rounds(sides: list[list[float]]) -> list[list[float]]:
+    """Decided for both sides at once: what is common on one side is no accident on the other."""
+    distances = [[abs(value - middle) for value in side] for side in sides for middle in [median(side)]]
+    deviation = 1.4826 * max(map(median, distances))  # the standard deviation, were the noise normal
+    usual = [
+        [value for value, distance in zip(side, far, strict=True) if distance <= max(5 * deviation, 0.05)]
+        for side, far in zip(sides, distances, strict=True)
+    ]
+    few = all(len(side) - len(kept) <= MAX_ODD * len(side) for side, kept in zip(sides, usual, strict=True))
+    return usual if few else sides
+
+
+def _level(values: Sequence[float]) -> tuple[float, float, int]:
+    """The mean, its variance, and the degrees of freedom."""
+    mean, freedom = fmean(values), len(values) - 1
+    return mean, sum((value - mean) ** 2 for value in values) / freedom / len(values), freedom
+
+
+def _median_interval(values: Sequence[float]) -> tuple[float, float]:
+    """The tightest pair of order statistics that holds the true median 95 times in 100."""
+    ordered, count = sorted(values), len(values)
+    tails = accumulate(math.comb(count, k) / 2**count for k in range(count // 2))
+    if depth := sum(tail <= 0.025 for tail in tails):
+        return ordered[depth - 1], ordered[-depth]
+    # Below six rounds even their whole range falls short, so Student's interval widens it.
+    logs = [_log(value) for value in values]
+    margin = _student(count - 1, 0.95) * stdev(logs) / math.sqrt(count)
+    return min(ordered[0], math.exp(fmean(logs) - margin)), max(ordered[-1], math.exp(fmean(logs) + margin))
+
+
+def _student(freedom: float, confidence: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and most commands never get here
+
+    return float(stdtrit(freedom, (1 + confidence) / 2))
+
+
+def _log(seconds: float) -> float:
+    return math.log(max(seconds, _TICK_S))

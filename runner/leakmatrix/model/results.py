@@ -1,0 +1,212 @@
+"""The shape of results.json. Released formats only ever gain optional fields; see docs/results.md."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from leakmatrix.model.units import Resource
+
+FORMAT = 1
+
+Status = Literal["clean", "bounded", "leak", "inconclusive", "failed", "skipped", "error"]
+Measure = Literal["leak", "timing"]
+
+
+class Record(BaseModel):
+    """An immutable stored value."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Frame(Record):
+    """One native call frame."""
+
+    library: str
+    function: str | None = None
+    offset: int = 0
+    """The return address, relative to where the library was loaded."""
+
+
+class Leak(Record):
+    """One resource that keeps growing."""
+
+    resource: Resource
+    per_iteration: float | None
+    """Bytes or handles. Null for a program without `{iterations}`, which has only `growth`."""
+    site: str | None = None
+    """Who made what survives, as "library: function"."""
+    measured_by: Literal["ledger", "gauge"] = "ledger"
+    growth: float = 0
+    """Bytes or handles gained over the stretch that was judged."""
+    per_second: float | None = None
+    call: str | None = None
+    """The allocating call, such as cuModuleLoadData."""
+    stack: list[Frame] = []
+    """Innermost frame first."""
+    python_line: str | None = None
+    symptom_of: Resource | None = None
+    """Set when this growth is the cost of another leak in the same result."""
+    seconds_left: float | None = None
+    """Until the resource runs out on the measuring host, at the speed of the measured loop."""
+
+    @property
+    def quantity(self) -> float:
+        """The rate; for a program without one, the whole growth."""
+        return self.growth if self.per_iteration is None else self.per_iteration
+
+
+class Curve(Record):
+    """Growth of one resource since the start of the loop, thinned for a chart."""
+
+    resource: Resource
+    unit: Literal["iterations", "seconds"] = "iterations"
+    x: list[float]
+    y: list[float]
+
+
+class Slowdown(Record):
+    """A timing regression against the previous version of one axis, in the same run."""
+
+    axis: str
+    than: str
+    ratio: float
+    interval: tuple[float, float]
+
+
+class Timing(Record):
+    """Durations of one step, from rounds in fresh processes."""
+
+    first_call_s: float
+    median_s: float
+    p95_s: float
+    interval_s: tuple[float, float]
+    """The 95% confidence interval of `median_s`."""
+    rounds_s: list[float]
+    """The steady median of each round that was kept."""
+    reference_s: float | None = None
+    ratio: float | None = None
+    """`median_s` over `reference_s`, for a case with a reference operation."""
+    discarded: list[str] = []
+    """Why each disturbed round was left out."""
+    slower: Slowdown | None = None
+
+
+class OutOfMemory(Record):
+    """A device allocation that failed."""
+
+    asked: int
+    free: int | None
+    held: int
+    """Device bytes that the process had allocated at that moment."""
+    requests: list[int]
+    """The last different request sizes, oldest first."""
+    cause: Literal["leak", "fragmentation", "too large"]
+
+
+class Loaded(Record):
+    """A shared library that was mapped in the measured process."""
+
+    library: str
+    path: str
+    axis: str | None = None
+    version: str | None = None
+    """What the library itself reports, where it has a function for that."""
+
+
+class Result(Record):
+    """What one case did in one cell."""
+
+    case: str
+    cell: dict[str, str]
+    """Only the axes that the case needs; the result holds for every cell that agrees on them."""
+    status: Status
+    reason: str
+    leaks: list[Leak] = []
+    """Causes first, then their symptoms."""
+    timing: Timing | None = None
+    id: str = ""
+    """Names the case, cell and GPU model. Equal from run to run, and safe in file names and URLs."""
+    measured: list[Measure] = []
+    """A `clean` result without "leak" here was only timed, and says nothing about leaks."""
+    known: str | None = None
+    """The reason from the matrix file's `known`, if an entry covers this case and cell."""
+    versions: dict[str, str] = {}
+    """The exact version that each axis resolved to."""
+    loaded: list[Loaded] = []
+    iterations: int | None = None
+    limits: dict[Resource, float] = {}
+    """For each watched resource, the smallest leak per iteration that would have been seen."""
+    unwatched: list[Resource] = []
+    curves: list[Curve] = []
+    out_of_memory: OutOfMemory | None = None
+    gpu: str | None = None
+    """The GPU model; null for a case that needs none."""
+    driver: str | None = None
+    host: str | None = None
+    case_digest: str | None = None
+    """Changes when the case's source or command does."""
+    seconds: float = 0
+    log: str = ""
+    command: str = ""
+    """Runs this result again."""
+
+    @property
+    def is_finding(self) -> bool:
+        """A leak, a failure or a timing regression, whether or not it is known."""
+        return self.status in ("leak", "failed") or bool(self.timing and self.timing.slower)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the case ran to a verdict."""
+        return self.status in ("clean", "bounded", "leak", "failed")
+
+
+class CaseInfo(Record):
+    """A case as the run saw it."""
+
+    name: str
+    needs: list[str]
+    summary: str = ""
+    control: str | None = None
+    """The case that does the same work without the suspect call."""
+
+
+class Known(Record):
+    """An entry of the matrix file's `known`."""
+
+    case: str
+    when: dict[str, list[str]] = {}
+    reason: str = ""
+
+
+class Run(Record):
+    """One run of a matrix: the whole of results.json."""
+
+    format: int = FORMAT
+    id: str
+    """The run folder's name. Ids sort by start time."""
+    started: str
+    """UTC, in ISO 8601."""
+    complete: bool = True
+    leakmatrix: str = ""
+    matrix: str = ""
+    """The matrix file's name."""
+    engine: str = ""
+    engine_reason: str = ""
+    axes: dict[str, list[str]] = {}
+    """Versions oldest first."""
+    cells: list[dict[str, str]] = []
+    """The full combinations that can exist, after `--only`."""
+    cases: list[CaseInfo] = []
+    known: list[Known] = []
+    trusted: bool = True
+    """False when a self-check in `controls` gave the wrong answer."""
+    controls: list[Result] = []
+    results: list[Result]
+
+
+def outcome_of(result: Result) -> str | None:
+    """One of "leak", "failed" and "pass"; None for a result that says nothing about leaks."""
+    if result.status in ("leak", "failed"):
+        return result.status
+    return "pass" if result.is_measured and "leak" in result.measured else None

@@ -1,0 +1,151 @@
+"""What the probe measured, raw. Verdicts are pure functions of these values."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from leakmatrix.model.results import Frame, Record
+from leakmatrix.model.units import Resource
+
+Count = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
+Measure = Annotated[float, Field(ge=0, le=1e18)]
+
+
+class Series(Record):
+    """Levels over a run. Every column has one value for each `x`."""
+
+    x: list[Measure] = []
+    """Iterations done; for a program, seconds."""
+    seconds: list[Measure] = []
+    ledger: dict[Resource, list[Count]] = {}
+    """Exact counts. For a loop, the lowest after any iteration since the sample before."""
+    gauge: dict[Resource, list[Count | None]] = {}
+    """Readings. For heap and mapped memory, only what the ledger does not account for."""
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        lengths = {
+            len(self.x),
+            len(self.seconds),
+            *map(len, self.ledger.values()),
+            *map(len, self.gauge.values()),
+        }
+        if len(lengths) > 1:
+            raise ValueError("columns differ in length")
+        if self.x and "heap" not in self.ledger:
+            raise ValueError("the ledger is missing")
+        if any(later <= earlier for earlier, later in zip(self.x, self.x[1:], strict=False)):
+            raise ValueError("samples are out of order")
+        return self
+
+
+class Lifetime(Record):
+    """The course of one site in a program. Each pair is nanoseconds and allocations made."""
+
+    process: str
+    peak: Count
+    highs: Count
+    """How often it reached a new high."""
+    rising: tuple[Count, Count]
+    """From its first allocation to its last high."""
+    last_gap: tuple[Count, Count]
+    plateau: tuple[Count, Count]
+    """From its last high until it was freed, or the process ended."""
+
+
+class Site(Record):
+    resource: Resource
+    call: str
+    stack: list[Frame]
+    python_line: str | None = None
+    amounts: list[Count] = []
+    """What it held at each of `Trace.iterations`."""
+    footprints: list[Count] = []
+    """The same, with the allocator's overhead."""
+    life: Lifetime | None = None
+
+
+class Trace(Record):
+    """A further stretch of the loop, with stacks taken."""
+
+    iterations: list[Count] = []
+    sites: list[Site] = []
+    descriptor: str | None = None
+    """What most file descriptors point to."""
+
+
+class Peaks(Record):
+    """The highest level in each stretch of `width` allocations."""
+
+    count: Count
+    width: Annotated[int, Field(ge=1)]
+    highest: Annotated[list[Count], Field(min_length=1)]
+
+
+class Process(Record):
+    name: str
+    at_exit: dict[Resource, Count]
+    peaks: dict[Resource, Peaks]
+
+
+class Ending(Record):
+    code: int | None = 0
+    """The exit status, or minus the signal."""
+    stopped: Literal["timeout", "memory", "processes", "output", "growth", "seconds"] | None = None
+    limit: float | None = None
+    cut_short: bool = False
+    """The process ended before its loop did."""
+    left_behind: int = 0
+    seconds: Measure = 0
+    errors: list[str] = []
+    log: str = ""
+
+
+class FailedAllocation(Record):
+    """The last device allocation that failed for lack of memory."""
+
+    asked: Count
+    free: Count | None
+    held: Count
+    requests: list[Count]
+
+
+class Recording(Record):
+    """One watched process tree."""
+
+    iterations: Annotated[int, Field(ge=1, le=10**12)] | None = None
+    """What a program was given for {iterations}."""
+    why: Literal["iterations", "seconds", "growth", "limit", "ended"] = "ended"
+    """Why a loop was last paused."""
+    series: Series = Series()
+    room: dict[Resource, Count] = {}
+    """How much was free at the start."""
+    ledger: bool = False
+    """Whether CUDA calls were counted."""
+    hooked: bool = True
+    """Whether the probe was loaded at all."""
+    trace: Trace = Trace()
+    processes: list[Process] = []
+    sites: list[Site] = []
+    out_of_memory: FailedAllocation | None = None
+    ending: Ending = Ending()
+    libraries: list[str] = []
+
+
+class Samples(Record):
+    """All that was recorded for one leak verdict."""
+
+    mode: Literal["steps", "ladder", "life"]
+    """A loop driven by the probe; a program run at rising {iterations}; a program run once."""
+    gpu: bool
+    recordings: Annotated[list[Recording], Field(min_length=1)]
+    traced: Recording | None = None
+    """For a ladder, one more run with stacks taken."""
+
+
+class TimedRound(Record):
+    first_ns: Count = 0
+    steps_ns: list[Count] = []
+    reference_ns: list[Count] = []
+    ending: Ending
+    libraries: list[str] = []
