@@ -25,6 +25,10 @@ class Frame(Record):
     function: str | None = None
     offset: int = 0
     """The return address, relative to where the library was loaded."""
+    source: str | None = None
+    """The file and line, such as "infer.cpp:41", where the library has debug information."""
+    package: str | None = None
+    """The package that owns the library, with its version, such as "onnxruntime 1.20.1"."""
 
 
 class Leak(Record):
@@ -44,6 +48,16 @@ class Leak(Record):
     stack: list[Frame] = []
     """Innermost frame first."""
     python_line: str | None = None
+    source_line: str | None = None
+    """The line of the user's own C, C++ or CUDA code that led to the allocation, such as "infer.cpp:41"."""
+    package: str | None = None
+    """The package that owns the site's library, with its version."""
+    object: str | None = None
+    """What survives, such as torch.Tensor or IExecutionContext."""
+    holder: str | None = None
+    """What keeps it, in the user's names, such as "app.Tracker.history (list)"."""
+    pool: str | None = None
+    """The allocator that it lives in, such as torch, cupy or jax."""
     symptom_of: Resource | None = None
     """Set when this growth is the cost of another leak in the same result."""
     seconds_left: float | None = None
