@@ -10,11 +10,12 @@ RESOURCES = "device pinned heap mapped stream event context module graph texture
 COUNTED = RESOURCES[: RESOURCES.index("fd")]
 ON_GPU = [resource for resource in COUNTED if resource not in ("heap", "mapped")]
 PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS, TALLIES = 4096, 1 << 18, 48, 64, 16, 64
-PEAKS, WILL_TRACE, TRACE = 1, 2, 4
+PEAKS, WILL_TRACE, TRACE, NOTE_EXIT = 1, 2, 4, 8
 NEVER = 1 << 62
 
 Levels = i64 * len(RESOURCES)
-Moment = i64 * 2
+Moment = i64 * 3
+"""Wall nanoseconds, allocations traced and CPU nanoseconds. The times leave out the probe's own."""
 
 
 def _numbers(names: str) -> List[Any]:
@@ -41,9 +42,10 @@ class Tally(ctypes.Structure):
 
 class Process(ctypes.Structure):
     _fields_ = (
-        *_numbers("pid alive cupti own_bytes own_heap ticks unwinding_ns tallies"),
+        *_numbers("pid alive cupti own_bytes own_heap ticks unwinding_ns unwinding_cpu_ns tallies"),
         ("level", Levels),
         ("at_exit", Levels),
+        ("started", Moment),
         ("exited", Moment),
         ("name", ctypes.c_char * 16),
         ("peaks", Peaks * len(RESOURCES)),
@@ -58,7 +60,7 @@ class Process(ctypes.Structure):
 
 class Header(ctypes.Structure):
     _fields_ = (
-        *_numbers("size flags processes sites iteration next_sample malloc_used malloc_system"),
+        *_numbers("size flags processes sites window iteration next_sample malloc_used malloc_system"),
         ("floor", Levels),
         ("ceiling", Levels),
         *_numbers("oom_asked oom_free oom_held request_count"),

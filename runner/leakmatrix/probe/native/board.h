@@ -16,11 +16,13 @@ enum flag {
   PEAKS = 1,       // keep high-water marks, for a program whose loop is out of sight
   WILL_TRACE = 2,  // TRACE may be set later
   TRACE = 4,       // find the sites of heap and mapped memory too
+  NOTE_EXIT = 8,   // note the levels and save the memory map at exit; PEAKS implies it
 };
 
-// A point in a process's life on two clocks: nanoseconds outside the probe, and allocations made.
+// A point in a process's life on three clocks: wall time, allocations traced, and CPU time.
+// Neither time includes what the probe spent on taking stacks.
 struct moment {
-  i64 ns, ticks;
+  i64 ns, ticks, cpu_ns;
 };
 
 // One call stack, and what it has made that is still alive.
@@ -48,10 +50,10 @@ struct process {
   i64 cupti;      // 0 before CUDA starts, 1 when the ledger is attached, else minus CUPTI's error
   i64 own_bytes;  // what the probe itself has mapped
   i64 own_heap;   // what CUPTI holds of the heap
-  i64 ticks, unwinding_ns;
+  i64 ticks, unwinding_ns, unwinding_cpu_ns;
   i64 tallies;    // how many are in use
   i64 level[RESOURCES], at_exit[RESOURCES];
-  struct moment exited;
+  struct moment started, exited;
   char name[16];
   struct peaks peaks[RESOURCES];
   struct tally tally[TALLIES];
@@ -62,7 +64,7 @@ struct out_of_memory {
 };
 
 struct header {
-  i64 size, flags, processes, sites;
+  i64 size, flags, processes, sites, window;
   i64 iteration, next_sample, malloc_used, malloc_system;
   i64 floor[RESOURCES], ceiling[RESOURCES];
   struct out_of_memory oom;

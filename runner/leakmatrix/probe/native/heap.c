@@ -96,6 +96,7 @@ __attribute__((noinline)) static void watch(void *block, size_t bytes, const cha
 
 __attribute__((noinline)) static void unwatch(void *block) {
   lock();
+  enter_window();
   struct entry *entry = find(BLOCK, (u64)block);
   if (entry) {
     discharge(&entry->holding);

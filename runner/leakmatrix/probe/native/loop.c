@@ -6,12 +6,31 @@
 #include <malloc.h>
 #include <unistd.h>
 
-// Notes the lowest level since the last sample, and says whether the next sample is due.
-EXPORT int leakmatrix_tick(void) {
-  i64 level[FD] = {0};
+// Writes RESOURCES levels, each summed over the living processes. The ledger counts no FD or THREAD.
+EXPORT void leakmatrix_levels(i64 *levels) {
+  for (int resource = 0; resource < RESOURCES; resource++) levels[resource] = 0;
   for (i64 i = 0; i < header->processes && i < PROCESSES; i++)
     if (board->process[i].alive)
-      for (int resource = 0; resource < FD; resource++) level[resource] += level_of(&board->process[i], resource);
+      for (int resource = 0; resource < FD; resource++) levels[resource] += level_of(&board->process[i], resource);
+}
+
+// Turns the tracing of sites on or off for the whole tree. While it is off, heap sites keep the amounts
+// that they had. When it comes on again, they start from zero.
+EXPORT void leakmatrix_trace(int on) {
+  if (!board || !on == !(header->flags & TRACE)) return;
+  if (!on) return (void)__atomic_and_fetch(&header->flags, ~(i64)TRACE, __ATOMIC_SEQ_CST);
+  prepare_stacks();
+  ADD(header->window, 1);
+  lock();
+  enter_window();
+  unlock();
+  __atomic_or_fetch(&header->flags, TRACE, __ATOMIC_SEQ_CST);
+}
+
+// Notes the lowest level since the last sample, and says whether the next sample is due.
+EXPORT int leakmatrix_tick(void) {
+  i64 level[RESOURCES];
+  leakmatrix_levels(level);
   int due = ++header->iteration >= header->next_sample;
   for (int resource = 0; resource < FD; resource++) {
     if (level[resource] < header->floor[resource]) header->floor[resource] = level[resource];

@@ -42,6 +42,7 @@ struct moment now(void);
 struct holding charge(enum resource, i64 amount, i64 footprint, const char *call, u64 caller);
 void recharge(const struct holding *);  // these two need the lock
 void discharge(const struct holding *);
+void enter_window(void);
 void forget_sites(void);
 
 // table.c; all of it needs the lock. Handles of different kinds may have the same value.

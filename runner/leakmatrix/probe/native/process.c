@@ -90,6 +90,7 @@ static void claim_slot(void) {
     if (board->process[i].pid == pid) board->process[i].alive = 0;  // this process, before exec
   self = free_slot();
   self->pid = pid;
+  self->started = now();
   self->alive = 1;
   prctl(PR_GET_NAME, self->name);
   is_first_thread = 1;
@@ -133,7 +134,7 @@ static int owns_slot(void) { return self->pid == getpid(); }  // a vfork child s
 
 static void note_exit(void *unused) {
   (void)unused;
-  if (!owns_slot() || self->exited.ns || !(header->flags & PEAKS)) return;
+  if (!owns_slot() || self->exited.ns || !(header->flags & (PEAKS | NOTE_EXIT))) return;
   self->exited = now();
   for (int resource = 0; resource < RESOURCES; resource++) self->at_exit[resource] = level_of(self, resource);
   self->at_exit[FD] = count_entries("/proc/self/fd");

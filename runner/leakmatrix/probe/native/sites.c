@@ -45,13 +45,16 @@ void prepare_stacks(void) {
   in_probe--;
 }
 
-static i64 nanoseconds(void) {
+static i64 nanoseconds(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1000000000ll + time.tv_nsec;
 }
 
-struct moment now(void) { return (struct moment){nanoseconds() - self->unwinding_ns, self->ticks}; }
+struct moment now(void) {
+  return (struct moment){nanoseconds(CLOCK_MONOTONIC) - self->unwinding_ns, self->ticks,
+                         nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - self->unwinding_cpu_ns};
+}
 
 static u64 mix(u64 hash, u64 value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15ull;
@@ -92,7 +95,6 @@ static int site_for(enum resource resource, i64 amount, const char *call, void *
   strncpy(site->call, call, sizeof site->call - 1);
   memcpy(site->frames, frames, depth * sizeof *frames);
   site->depth = depth;
-  site->first = site->high = now();
   known->owner = index + 1;
   return (int)index;
 }
@@ -104,16 +106,35 @@ static void add_to_site(const struct holding *holding) {
   site->footprint += holding->footprint;
   if (site->amount <= site->peak) return;
   site->peak = site->amount;
-  site->highs++;
   site->before_high = site->high;
   site->high = now();
-  site->released = (struct moment){0, 0};
+  if (!site->highs++) site->first = site->before_high = site->high;
+  site->released = (struct moment){0};
+}
+
+static int forget_heap(struct entry *entry, u64 unused) {
+  (void)unused;
+  if (entry->kind == BLOCK && entry->holding.key >= 0) keys[entry->holding.key].amount -= entry->holding.amount;
+  struct site *site = entry->kind == STACK && entry->owner ? &board->site[entry->owner - 1] : NULL;
+  if (site && site->resource == HEAP) site->amount = site->footprint = site->peak = site->highs = 0;
+  return entry->kind == BLOCK;
+}
+
+// Frees are not followed while tracing is off, so each window of tracing starts with no heap blocks noted.
+void enter_window(void) {
+  static i64 window;
+  if (window == header->window) return;
+  window = header->window;
+  erase_if(forget_heap, 0);
+  for (int i = 0; keys && i < KEYS; i++)
+    if (keys[i].id) keys[i] = (struct key){keys[i].id, keys[i].amount, keys[i].amount};
 }
 
 struct holding charge(enum resource resource, i64 amount, i64 footprint, const char *call, u64 caller) {
   struct holding holding = {amount, footprint, -1, NO_SITE};
   int wanted = 0;
   lock();
+  enter_window();
   self->ticks++;
   if (keys || (keys = own_memory(KEYS * sizeof *keys))) {
     holding.key = key_for(caller, amount);
@@ -123,12 +144,13 @@ struct holding charge(enum resource resource, i64 amount, i64 footprint, const c
   // The unwinder allocates while it holds its own lock, and must not be entered again then.
   if (!wanted || !(header->flags & TRACE) || is_in(unwinder, caller)) return holding;
   void *frames[DEPTH];
-  i64 started = nanoseconds();
+  i64 started = nanoseconds(CLOCK_MONOTONIC), cpu_started = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   in_probe++;
   int depth = backtrace(frames, DEPTH);
   in_probe--;
   lock();
-  if (is_first_thread) self->unwinding_ns += nanoseconds() - started;
+  if (is_first_thread) self->unwinding_ns += nanoseconds(CLOCK_MONOTONIC) - started;
+  self->unwinding_cpu_ns += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cpu_started;
   holding.site = site_for(resource, amount, call, frames, depth);
   add_to_site(&holding);
   unlock();
