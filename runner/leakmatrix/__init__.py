@@ -5,12 +5,11 @@ the command line starts quickly and the wheel's build needs none of the dependen
 """
 
 import importlib
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leakmatrix.app.run import run_matrix
-    from leakmatrix.decide.compare import Comparison, compare_runs
+    from leakmatrix.decide.compare import Comparison, compare, compare_runs
     from leakmatrix.execute.options import RunOptions
     from leakmatrix.model.errors import LeakmatrixError, UsageError
     from leakmatrix.model.results import Result, Run
@@ -33,29 +32,20 @@ __all__ = [
     "run_matrix",
 ]
 
-_HOMES = {
+_MODULES = {
     "Comparison": "decide.compare",
     "LeakmatrixError": "model.errors",
     "Result": "model.results",
     "Run": "model.results",
     "RunOptions": "execute.options",
     "UsageError": "model.errors",
+    "compare": "decide.compare",
     "compare_runs": "decide.compare",
     "load_run": "store.runs",
     "make_plan": "plan.jobs",
     "read_matrix": "spec.reader",
     "run_matrix": "app.run",
 }
-
-
-def compare(run: "Run", start: Mapping[str, str], end: Mapping[str, str]) -> "Comparison":
-    """What changes in a run's results from the versions in `start` to those in `end`."""
-    from leakmatrix.decide.compare import compare_cells
-    from leakmatrix.decide.stored import newest_results, pin
-
-    run = newest_results([run])
-    sides = ({axis: [version] for axis, version in side.items()} for side in (start, end))
-    return compare_cells(run, *(pin(run, side) for side in sides))
 
 
 def __dir__() -> list[str]:
@@ -65,6 +55,6 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # or a type checker would accept every name
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -45,7 +45,7 @@ def test_doctor_passes_without_a_gpu_or_a_matrix(cli):
 
 def test_doctor_on_docker(monkeypatch, tmp_path):
     def docker(engine):
-        return next(c for c in checks.examine(tmp_path / "none.yaml", engine) if c.name == "docker")
+        return next(c for c in checks.run_checks(tmp_path / "none.yaml", engine) if c.name == "docker")
 
     api = Mock()
     monkeypatch.setattr(daemon, "connect", lambda: api)
@@ -59,14 +59,14 @@ def test_doctor_on_docker(monkeypatch, tmp_path):
     ]
 
 
-def examine(file):
-    return {check.name: check for check in checks.examine(file, "local")}
+def run_checks(file):
+    return {check.name: check for check in checks.run_checks(file, "local")}
 
 
 def test_doctor_names_a_wrong_matrix_and_an_unusable_cache(write, monkeypatch):
     file = write("matrix.yaml", "cases: control_emtpy")
     monkeypatch.setenv("LEAKMATRIX_CACHE", f"{file}/cache")
-    found = examine(file)
+    found = run_checks(file)
     assert (found["matrix"].exit_code, found["cache"].exit_code) == (2, 3)
     assert "control_empty" in found["matrix"].remedy and "LEAKMATRIX_CACHE" in found["cache"].remedy
 
@@ -75,11 +75,11 @@ def test_doctor_with_a_gpu(write, monkeypatch, tmp_path):
     file = write("matrix.yaml", "axes: {cuda: 13.0}\ncases: cuda_stream")
     monkeypatch.setattr(checks, "choose_gpus", lambda _: ([GPU], ""))
     monkeypatch.setenv("LEAKMATRIX_CUPTI", str(write("libcupti.so.13", "")))
-    found = examine(file)
+    found = run_checks(file)
     assert found["gpu"].detail == "0: H100 (capability 9.0); driver 580.65, for CUDA up to 13.0"
     assert found["cupti"].status == "ok" and "1 of 1 jobs can run" in found["matrix"].detail
     monkeypatch.setenv("LEAKMATRIX_CUPTI", "off")
-    assert "CUDA calls are not counted" in examine(file)["cupti"].detail
+    assert "CUDA calls are not counted" in run_checks(file)["cupti"].detail
 
 
 def test_plan_downloads_nothing(write, tmp_path, monkeypatch, capsys):

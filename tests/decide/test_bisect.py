@@ -43,7 +43,7 @@ def test_versions_without_an_answer_are_stepped_past_and_named():
     (found,) = search.boundaries
     assert (found.last, found.first, found.was, found.becomes) == ("4", "8", "leak", "clean")
     assert found.between == ("5", "6", "7")
-    assert search.passed_over == ["0", "1", "5", "6", "7", "11"]
+    assert search.unanswered == ["0", "1", "5", "6", "7", "11"]
 
 
 def test_a_leak_that_came_and_went_is_found_between_equal_ends():

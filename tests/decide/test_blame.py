@@ -29,15 +29,15 @@ def explain(leaks, cells=CELLS, possible=CELLS):
 )
 def test_the_simplest_condition_is_named(leaks, condition):
     found = explain(leaks)
-    assert (found.condition, found.doubt) == (condition, "")
+    assert (found.condition, found.alternative) == (condition, "")
 
 
 @pytest.mark.parametrize("possible", [CELLS, []])
 def test_axes_that_moved_together_come_with_the_cell_that_tells_them_apart(possible):
     measured = [{"cuda": "11.8", "cudnn": "8.9"}, {"cuda": "12.4", "cudnn": "9.3"}]
     found = explain(lambda cuda, cudnn: cuda == "12.4", measured, possible)
-    assert found.doubt.startswith("cuda and cudnn always moved together, so cudnn 9.3 fits as well")
-    assert (found.decider["cuda"] == "12.4") != (found.decider["cudnn"] == "9.3")
+    assert found.alternative.startswith("cuda and cudnn always moved together, so cudnn 9.3 fits as well")
+    assert (found.deciding_cell["cuda"] == "12.4") != (found.deciding_cell["cudnn"] == "9.3")
 
 
 def test_scatter_is_not_dressed_up_as_a_rule():
@@ -60,4 +60,4 @@ def test_a_condition_holds_for_every_bad_cell_and_no_good_one(outcomes):
         assert [cell for cell in bad + good if any(holds(term, cell) for term in found.terms)] == bad
     else:
         assert len(bad) > 3
-    assert found.decider not in bad + good
+    assert found.deciding_cell not in bad + good

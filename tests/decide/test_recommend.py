@@ -58,7 +58,7 @@ def test_the_smallest_move_goes_forward_and_brings_no_new_finding():
 def test_a_finding_that_no_move_ends_does_not_hide_one_that_can_be():
     run = make_run(axis("a", "lib", "leak", "clean") + axis("b", "lib", "leak", "leak"))
     (move,) = recommend_move(run, {"lib": "1"}).moves
-    assert (move.rid_of, move.remaining) == (["a"], ["b"])
+    assert (move.fixes, move.remaining) == (["a"], ["b"])
     assert recommend_move(run, {"lib": "2"}).exit_code == 1
 
 

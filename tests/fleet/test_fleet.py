@@ -11,7 +11,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from leakmatrix.fleet import file_transfer as parcels
+from leakmatrix.fleet import file_transfer
 from tests.fake_gpus.library import FakeGpus
 from tests.faults.harness import is_alive, measure, wait_for
 from tests.fleet.cluster import Cluster
@@ -154,7 +154,7 @@ def test_a_preference_leaves_no_worker_idle(on_fleet, journal, write):
 def test_files_over_the_limit_fail_only_their_jobs(on_fleet, journal, write, tmp_path_factory):
     large = tmp_path_factory.mktemp("large")
     with (large / "sparse").open("w") as file:
-        file.truncate(parcels.MAX_BYTES + 1)
+        file.truncate(file_transfer.MAX_BYTES + 1)
     cases = [journal.case("big", gpu=True), journal.case("small", needs=[])]
     *big, small = on_fleet({"axes": {"lib": {"versions": {"1": str(large)}}}, "cases": cases}).results
     assert [(result.status, result.gpu) for result in big] == [("error", "A"), ("error", "B")]

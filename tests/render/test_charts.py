@@ -39,7 +39,7 @@ def test_a_curve_without_length_has_no_chart(x):
 
 def test_history_charts_the_rate_and_the_time():
     results = [make_result(status=status, timing=make_timing()) for status in ("clean", "leak", "leak")]
-    trail = History(make_run([result]) for result in results).of(results[-1])
-    rate, time = history_charts(results[-1], trail.points)
+    timeline = History(make_run([result]) for result in results).of(results[-1])
+    rate, time = history_charts(results[-1], timeline.points)
     assert points(rate.line) == [(0, HEIGHT), (WIDTH / 2, 0), (WIDTH, 0)]
     assert time.title.startswith("Steady time")

@@ -24,15 +24,15 @@ class Fetched:
 
 
 def fetch_jobs(host: Host, jobs: Sequence[Job], target: Target | None) -> list[Fetched]:
-    lasting: set[str] = set()
-    return [_fetch(host, job, target, lasting) for job in jobs]
+    persistent: set[str] = set()
+    return [_fetch(host, job, target, persistent) for job in jobs]
 
 
-def _fetch(host: Host, job: Job, target: Target | None, lasting: set[str]) -> Fetched:
+def _fetch(host: Host, job: Job, target: Target | None, persistent: set[str]) -> Fetched:
     try:
         if reason := skip_reason(job, None, host.arch):
             raise NotApplicableError(reason)
-        in_image = _prepare_patiently(host, job, target, lasting).stack.in_image
+        in_image = _prepare_with_retries(host, job, target, persistent).stack.in_image
         if target and in_image:
             raise NotApplicableError(
                 f"Its {' and '.join(in_image)} is in an image, which the cache does not hold",
@@ -46,15 +46,18 @@ def _fetch(host: Host, job: Job, target: Target | None, lasting: set[str]) -> Fe
     return Fetched(job.case.name, job.cell, "fetched")
 
 
-def _prepare_patiently(host: Host, job: Job, target: Target | None, lasting: set[str]) -> Prepared:
-    """A fault that outlasts one job's tries joins `lasting`, so that a hundred others do not wait for it."""
+def _prepare_with_retries(host: Host, job: Job, target: Target | None, persistent: set[str]) -> Prepared:
+    """Retries transient errors.
+
+    One that outlasts the retries is added to `persistent`, so that later jobs do not wait for it again.
+    """
     pauses = list(TransientError.pauses_s)
     while True:
         try:
             return host.prepare(job, target)
         except TransientError as error:
-            if not pauses or error.message in lasting:
-                lasting.add(error.message)
+            if not pauses or error.message in persistent:
+                persistent.add(error.message)
                 raise
             log.info("%s will be tried again: %s", job.case.name, error.message)
             time.sleep(pauses.pop(0))

@@ -8,12 +8,16 @@ from typing import Any
 
 import requests
 
-from leakmatrix.decide.words import count, where
+from leakmatrix.decide.phrases import count, where
 from leakmatrix.model.results import Result, Run
 
 TIMEOUT_S = 10.0
-_LINES = 10
-_RECORDS = 100
+"""A chat server answers in well under this time, and the run should not wait longer for a dead one."""
+_MAX_LINES = 10
+_MAX_LINE_CHARS = 400
+"""This many lines of this length stay near the 4,000 characters that Slack advises for a message."""
+_MAX_RECORDS = 100
+"""This keeps the request small when a whole matrix fails. `count` still gives the total."""
 _FIELDS = {"id", "case", "cell", "status", "reason", "gpu", "command"}
 
 log = logging.getLogger(__name__)
@@ -24,7 +28,7 @@ def notify(url: str, run: Run, findings: Sequence[Result]) -> bool:
     if not findings:
         return False
     try:
-        # A redirect would turn the POST into a GET, and the message would be lost without a word.
+        # A redirect would turn the POST into a GET, and the message would be lost silently.
         with (
             _unlogged_requests(),
             requests.post(
@@ -32,8 +36,8 @@ def notify(url: str, run: Run, findings: Sequence[Result]) -> bool:
             ) as response,
         ):
             fault = None if 200 <= response.status_code < 300 else f"HTTP {response.status_code}"
-    except Exception as error:  # the run's exit code must not depend on a chat server
-        fault = type(error).__name__  # its message holds the address
+    except Exception as error:  # The run's exit code must not depend on a chat server.
+        fault = type(error).__name__  # The error's message holds the address.
     if fault:
         log.warning("The webhook was not notified (%s). Check its address.", fault)
     return fault is None
@@ -45,21 +49,23 @@ def _payload(run: Run, findings: Sequence[Result]) -> dict[str, Any]:
     ]
     if not run.trusted:
         lines.append("A self-check gave the wrong answer, so this run cannot be trusted.")
-    lines += [f"• {result.case}{where([result])}: {_what(result)}" for result in findings[:_LINES]]
-    if len(findings) > _LINES:
-        lines.append(f"and {len(findings) - _LINES:,} more")
+    lines += [f"• {result.case}{where([result])}: {_description(result)}" for result in findings[:_MAX_LINES]]
+    if len(findings) > _MAX_LINES:
+        lines.append(f"and {len(findings) - _MAX_LINES:,} more")
     return {
         # Slack reads <...> as a link or a mention, and takes these three entities for plain text.
-        "text": html.escape("\n".join(" ".join(line.split())[:400] for line in lines), quote=False),
+        "text": html.escape(
+            "\n".join(" ".join(line.split())[:_MAX_LINE_CHARS] for line in lines), quote=False
+        ),
         "run": run.id,
         "matrix": run.matrix,
         "trusted": run.trusted,
         "count": len(findings),
-        "findings": [result.model_dump(mode="json", include=_FIELDS) for result in findings[:_RECORDS]],
+        "findings": [result.model_dump(mode="json", include=_FIELDS) for result in findings[:_MAX_RECORDS]],
     }
 
 
-def _what(result: Result) -> str:
+def _description(result: Result) -> str:
     slower = result.timing and result.timing.slower
     if slower and result.status not in ("leak", "failed"):
         return f"A step takes {slower.ratio:.2f}x as long as with {slower.axis} {slower.than}."
@@ -68,7 +74,7 @@ def _what(result: Result) -> str:
 
 @contextmanager
 def _unlogged_requests() -> Iterator[None]:
-    """urllib3 logs the address of each request."""
+    """Silences urllib3, which logs the address of each request."""
     logger = logging.getLogger("urllib3")
     level = logger.level
     logger.setLevel(logging.CRITICAL)

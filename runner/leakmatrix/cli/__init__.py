@@ -9,20 +9,21 @@ from typing import Annotated
 
 import typer
 
+from leakmatrix.cli.console import Messages, err, say
+from leakmatrix.model.bundled import own_version
 from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.redact import redact
 
 COMMANDS = (
     *("run", "plan", "init", "doctor", "report"),
     *("compare", "recommend", "bisect", "history", "repro"),
     *("fetch", "build", "prune", "schema", "worker"),
 )
-"""Each is the function of that name in the module of that name."""
+"""Each command is the function of that name in the module of that name."""
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from leakmatrix.model.bundled import own_version
-
         print(own_version())
         raise typer.Exit
 
@@ -34,12 +35,10 @@ def _root(
 
 
 def main() -> None:
-    from leakmatrix.cli.console import Messages, err, say
-    from leakmatrix.model.redact import redact
-
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:  # imports take time
+    # Only the command that was asked for is imported, because importing all of them is slow.
+    for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:
         app.command(name)(getattr(importlib.import_module(f"{__name__}.{name}"), name))
     logger = logging.getLogger("leakmatrix")
     logger.addHandler(Messages())

@@ -1,4 +1,4 @@
-"""leakmatrix bisect"""
+"""The `leakmatrix bisect` command."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,9 @@ from leakmatrix.app.run import RunOptions, run_matrix
 from leakmatrix.cli import console, options
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.bisect import Aspect, Bisection, Search
-from leakmatrix.decide.line import Line, choose_line
 from leakmatrix.decide.outcome import PASSED, UNMEASURED
-from leakmatrix.decide.words import count, listing
+from leakmatrix.decide.phrases import MAX_LISTED_IN_FULL, count, listing
+from leakmatrix.decide.search_space import SearchSpace, choose_search_space
 from leakmatrix.model.errors import UsageError
 from leakmatrix.model.results import Result
 from leakmatrix.model.versions import describe
@@ -52,35 +52,37 @@ def bisect(
         raise UsageError(
             "--published needs the network", "With --offline, list the versions in the matrix file."
         )
-    line = choose_line(read_matrix(file), axis, cases or (), parse_selector(only), published)
+    space = choose_search_space(read_matrix(file), axis, cases or (), parse_selector(only), published)
     if find and find is not Aspect.failure:
-        line = line.measuring("timing" if find is Aspect.timing else "leak")
+        space = space.measuring("timing" if find is Aspect.timing else "leak")
     folders: dict[str, Path] = {}
 
     def measure(versions: Sequence[str]) -> dict[str, Result]:
         settings = RunOptions(
             out=out / FOLDER,
             engine=engine.value,
-            cases=[line.case.name],
-            only=line.only(versions),
+            cases=[space.case.name],
+            only=space.only(versions),
             offline=offline,
             write_lock=False,
             controls=False,
         )
-        run = run_matrix(line.matrix, settings)
-        results = {result.cell[line.axis]: result for result in run.results}
+        run = run_matrix(space.matrix, settings)
+        results = {result.cell[space.axis]: result for result in run.results}
         for version in versions:
             folders[version] = out / FOLDER / run.id
             result = results[version]
-            console.say(f"{line.axis} {version}: {result.status}. {result.reason}", console=console.err)
+            console.say(f"{space.axis} {version}: {result.status}. {result.reason}", console=console.err)
         return results
 
-    bisection = Bisection(line.versions, measure)
-    wanted = [aspect for name in _ASPECTS if name in line.case.settings.measure for aspect in _ASPECTS[name]]
+    bisection = Bisection(space.versions, measure)
+    wanted = [aspect for name in _ASPECTS if name in space.case.settings.measure for aspect in _ASPECTS[name]]
     searches = bisection.first_change([find] if find else wanted)
-    sentences = list(_sentences(line, bisection, searches))
+    sentences = list(_sentences(space, bisection, searches))
     if as_json:
-        print(json.dumps(_document(line, bisection, searches[-1], folders) | {"answer": sentences}, indent=2))
+        print(
+            json.dumps(_document(space, bisection, searches[-1], folders) | {"answer": sentences}, indent=2)
+        )
     else:
         for sentence in sentences:
             console.say(sentence)
@@ -88,16 +90,16 @@ def bisect(
     raise typer.Exit(PASSED if settled else UNMEASURED)
 
 
-def _sentences(line: Line, bisection: Bisection, searches: list[Search]) -> Iterator[str]:
-    held = f", with {describe(line.held)}" if line.held else ""
-    tried = f"{len(bisection.tried)} of {count(len(line.versions), 'version')} of {line.axis}"
+def _sentences(space: SearchSpace, bisection: Bisection, searches: list[Search]) -> Iterator[str]:
+    held = f", with {describe(space.held)}" if space.held else ""
+    tried = f"{len(bisection.tried)} of {count(len(space.versions), 'version')} of {space.axis}"
     yield f"Tried {tried} in {count(bisection.runs, 'run')}{held}."
-    if line.impossible:
-        yield f"Left out, as excluded or incompatible: {listing(line.impossible, most=12)}."
-    if silent := searches[-1].passed_over:
-        yield f"Stepped past {listing([f'{v} ({bisection.tried[v].status})' for v in silent], most=12)}."
+    if space.impossible:
+        yield f"Left out, as excluded or incompatible: {_all(space.impossible)}."
+    if unanswered := searches[-1].unanswered:
+        yield f"Stepped past {_all([f'{v} ({bisection.tried[v].status})' for v in unanswered])}."
     for found in searches[-1].boundaries:
-        text = f"From {line.axis} {found.last} to {found.first}, {line.case.name} {found.text}."
+        text = f"From {space.axis} {found.last} to {found.first}, {space.case.name} {found.text}."
         yield text + (f" The change may lie in {listing(found.between, 'or')}." if found.between else "")
     if searches[-1].boundaries:
         return
@@ -109,15 +111,21 @@ def _sentences(line: Line, bisection: Bisection, searches: list[Search]) -> Iter
         else:
             status = bisection.tried[search.compared[0]].status
             same = "is as fast" if search.aspect is Aspect.timing else f"has one verdict ({status})"
-            yield f"No change: {line.case.name} {same} with {line.axis} {listing(search.compared, most=12)}."
+            yield f"No change: {space.case.name} {same} with {space.axis} {_all(search.compared)}."
 
 
-def _document(line: Line, bisection: Bisection, search: Search, folders: dict[str, Path]) -> dict[str, Any]:
+def _all(versions: Sequence[str]) -> str:
+    return listing(versions, limit=MAX_LISTED_IN_FULL)
+
+
+def _document(
+    space: SearchSpace, bisection: Bisection, search: Search, folders: dict[str, Path]
+) -> dict[str, Any]:
     return {
-        "axis": line.axis,
-        "case": line.case.name,
-        "held": line.held,
-        "versions": line.versions,
+        "axis": space.axis,
+        "case": space.case.name,
+        "held": space.held,
+        "versions": space.versions,
         "find": search.aspect,
         "runs": bisection.runs,
         "boundaries": [

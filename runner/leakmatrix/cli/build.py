@@ -1,4 +1,4 @@
-"""leakmatrix build"""
+"""The `leakmatrix build` command."""
 
 import json
 from collections.abc import Sequence
@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from leakmatrix.app.hosting import hosting
 from leakmatrix.app.images.cells import jobs_by_cell, tags
 from leakmatrix.app.images.image import bake, context_for
 from leakmatrix.app.images.recipe import preamble, recipe_for
+from leakmatrix.app.open_host import open_host
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.selection import parse_selector
@@ -42,9 +42,9 @@ def build(
     frozen: options.Frozen = False,
     upgrade: options.Upgrade = False,
 ) -> None:
-    """Bake a self-contained image for each cell, or print its Dockerfile."""
-    bakes = not (dockerfile or context)
-    if bakes and engine == options.EngineName.local:
+    """Build a self-contained image for each cell, or print its Dockerfile."""
+    builds_images = not (dockerfile or context)
+    if builds_images and engine == options.EngineName.local:
         raise UsageError("Only Docker can build an image", "Leave out --engine, or use --dockerfile.")
     matrix = read_matrix(file)
     cells = jobs_by_cell(matrix, case or (), parse_selector(only))
@@ -54,12 +54,14 @@ def build(
         if len(cells) != 1:
             raise UsageError(f"--context takes one cell, not {len(cells)}", "Choose one with --only.")
     settings = RunOptions(
-        engine="docker" if bakes else engine.value, offline=offline, frozen=frozen, upgrade=upgrade
+        engine="docker" if builds_images else engine.value, offline=offline, frozen=frozen, upgrade=upgrade
     )
     entries = []
-    with hosting(matrix.file, [jobs[0] for jobs in cells], settings) as host:
+    with open_host(matrix.file, [jobs[0] for jobs in cells], settings) as host:
         for jobs, name in zip(cells, names, strict=True):
-            entries.append({"cell": jobs[0].cell} | _one(host, jobs, name if bakes else None, context))
+            entries.append(
+                {"cell": jobs[0].cell} | _build_cell(host, jobs, name if builds_images else None, context)
+            )
             if not as_json:
                 _show(entries[-1], dockerfile)
     if as_json:
@@ -68,7 +70,7 @@ def build(
     raise typer.Exit(LeakmatrixError.exit_code if "error" in statuses or statuses <= {"skipped"} else 0)
 
 
-def _one(host: Host, jobs: Sequence[Job], tag: str | None, folder: Path | None) -> dict[str, Any]:
+def _build_cell(host: Host, jobs: Sequence[Job], tag: str | None, folder: Path | None) -> dict[str, Any]:
     try:
         recipe = recipe_for(host, jobs)
         if tag and isinstance(host.engine, DockerEngine):

@@ -1,4 +1,4 @@
-"""What `doctor` looks at. A warning limits what can be measured; a problem stops a run."""
+"""The checks of `doctor`. A warning limits what can be measured, and a problem stops a run."""
 
 import os
 import platform
@@ -20,7 +20,8 @@ from leakmatrix.probe import kit
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache
 
-_ROOMY = 10 << 30  # one TensorRT takes about half of this, once unpacked
+_MIN_FREE_BYTES = 10 << 30
+"""One unpacked TensorRT takes about half of this."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,16 @@ class Check:
     exit_code: int = 0
 
 
-class _Limited(LeakmatrixError):
+class _LimitationError(LeakmatrixError):
     """Some jobs cannot run on this host; others can."""
 
     exit_code = 0
 
 
-def examine(file: Path, engine: str) -> list[Check]:
+def run_checks(file: Path, engine: str) -> list[Check]:
     cache = Cache()
     gpus, no_gpu = choose_gpus(None)
-    looks: dict[str, Callable[[], str]] = {
+    checks: dict[str, Callable[[], str]] = {
         "python": _python,
         "cache": lambda: _cache(cache),
         "probe": lambda: f"Built in {kit.probe_folder(cache)}",
@@ -51,12 +52,12 @@ def examine(file: Path, engine: str) -> list[Check]:
         "docker": lambda: _docker(engine, gpus, cache),
         "matrix": lambda: _matrix(file, gpus, no_gpu, engine),
     }
-    return [_check(name, look) for name, look in looks.items()]
+    return [_check(name, check) for name, check in checks.items()]
 
 
-def _check(name: str, look: Callable[[], str]) -> Check:
+def _check(name: str, check: Callable[[], str]) -> Check:
     try:
-        return Check(name, "ok", redact(look()))
+        return Check(name, "ok", redact(check()))
     except OSError as error:
         remedy = "Check the path, your rights and the free space; LEAKMATRIX_CACHE moves the cache."
         problem = LeakmatrixError(str(error), remedy)
@@ -76,8 +77,8 @@ def _cache(cache: Cache) -> str:
     cache.root.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=cache.root).close()
     free = shutil.disk_usage(cache.root).free
-    if free < _ROOMY:
-        raise _Limited(
+    if free < _MIN_FREE_BYTES:
+        raise _LimitationError(
             f"{cache.root} has {size(free)} free, and one TensorRT takes several GiB",
             "Run `leakmatrix prune`, or set LEAKMATRIX_CACHE to a larger disk.",
         )
@@ -88,7 +89,7 @@ def _compiler() -> str:
     tools = {name: shutil.which(name) for name in ("g++", "cmake")}
     if missing := " and ".join(name for name, path in tools.items() if not path):
         kind = "CMake" if tools["g++"] else "C++"
-        raise _Limited(
+        raise _LimitationError(
             f"Without {missing}, the local engine cannot build {kind} cases",
             f"Install {missing}, or use Docker.",
         )
@@ -100,7 +101,7 @@ def _gpus(gpus: Sequence[Gpu], no_gpu: str) -> str:
         remedy = (
             "Cases with `gpu: false` still run. For the others, check nvidia-smi and CUDA_VISIBLE_DEVICES."
         )
-        raise _Limited(no_gpu, remedy)
+        raise _LimitationError(no_gpu, remedy)
     listed = ", ".join(f"{gpu.index}: {gpu.model} (capability {gpu.capability})" for gpu in gpus)
     return f"{listed}; driver {gpus[0].driver}, for CUDA up to {gpus[0].driver_cuda}"
 
@@ -112,14 +113,14 @@ def _cupti(gpus: Sequence[Gpu]) -> str:
     if file := kit.host_cupti(gpus[0].driver_cuda):
         return str(file)
     if chosen:
-        raise _Limited(
+        raise _LimitationError(
             f"LEAKMATRIX_CUPTI is {chosen}, so CUDA calls are not counted and small leaks can be missed",
             "Unset it, or point it at a libcupti.so.",
         )
     try:
         return str(kit.fetch_cupti(Cache(), gpus[0].driver_cuda, platform.machine(), offline=True))
     except LeakmatrixError:
-        raise _Limited(
+        raise _LimitationError(
             f"There is no CUPTI for CUDA {gpus[0].driver_cuda} here yet",
             "The first run downloads it. On a host with no network, use `leakmatrix fetch`.",
         ) from None
@@ -128,7 +129,7 @@ def _cupti(gpus: Sequence[Gpu]) -> str:
 def _docker(engine: str, gpus: Sequence[Gpu], cache: Cache) -> str:
     if engine == "local":
         return "Not needed by the local engine"
-    from leakmatrix.engines.docker import daemon, passthrough  # not at the top: the SDK is slow to import
+    from leakmatrix.engines.docker import daemon, passthrough  # The Docker SDK is slow to import.
 
     try:
         with daemon.reaching("describe itself"):
@@ -136,7 +137,7 @@ def _docker(engine: str, gpus: Sequence[Gpu], cache: Cache) -> str:
     except LeakmatrixError as error:
         if engine == "docker":
             raise
-        raise _Limited(f"{error.message}, so cells run as plain processes", error.remedy) from None
+        raise _LimitationError(f"{error.message}, so cells run as plain processes", error.remedy) from None
     detail = f"Docker Engine {info.get('ServerVersion')}"
     if not gpus:
         return detail
@@ -146,10 +147,10 @@ def _docker(engine: str, gpus: Sequence[Gpu], cache: Cache) -> str:
 
 def _matrix(file: Path, gpus: Sequence[Gpu], no_gpu: str, engine: str) -> str:
     if file == options.MATRIX and not file.exists():
-        raise _Limited(f"There is no {file} here", "Start one with `leakmatrix init`, or pass -f.")
+        raise _LimitationError(f"There is no {file} here", "Start one with `leakmatrix init`, or pass -f.")
     jobs = make_plan(read_matrix(file)).jobs
     runnable = sum(not static_skip_reason(job, gpus, no_gpu, engine) for job in jobs)
     detail = f"{file}: {runnable} of {len(jobs)} jobs can run here"
     if not runnable:
-        raise _Limited(detail, "`leakmatrix plan` gives the reason for each.")
+        raise _LimitationError(detail, "`leakmatrix plan` gives the reason for each.")
     return detail

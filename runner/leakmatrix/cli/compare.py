@@ -1,4 +1,4 @@
-"""leakmatrix compare"""
+"""The `leakmatrix compare` command."""
 
 import json
 import math

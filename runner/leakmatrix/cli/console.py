@@ -1,4 +1,4 @@
-"""Standard output is for results; progress and messages go to standard error."""
+"""Prints results to standard output, and progress and messages to standard error."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""leakmatrix doctor"""
+"""The `leakmatrix doctor` command."""
 
 import json
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from dataclasses import asdict
 import typer
 
 from leakmatrix.cli import options
-from leakmatrix.cli.checks import examine
+from leakmatrix.cli.checks import run_checks
 from leakmatrix.cli.console import say
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -17,8 +17,8 @@ def doctor(
     engine: options.Engine = options.EngineName.auto,
     as_json: options.Json = False,
 ) -> None:
-    """Check this host, and say how to mend what is missing. Nothing is downloaded."""
-    checks = examine(file, engine.value)
+    """Check this host, and say how to fix what is missing. Nothing is downloaded."""
+    checks = run_checks(file, engine.value)
     codes = [check.exit_code for check in checks if check.exit_code]
     if as_json:
         listed = [{key: v for key, v in asdict(check).items() if key != "exit_code"} for check in checks]

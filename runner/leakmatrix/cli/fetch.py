@@ -1,4 +1,4 @@
-"""leakmatrix fetch"""
+"""The `leakmatrix fetch` command."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from leakmatrix.app.fetching import Fetched, fetch_jobs
-from leakmatrix.app.hosting import hosting
+from leakmatrix.app.open_host import open_host
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.selection import parse_selector
@@ -52,7 +52,7 @@ def fetch(
     jobs = make_plan(matrix, case or (), parse_selector(only)).jobs
     target = _other_host(python, glibc, arch)
     settings = RunOptions(engine="local" if target else engine.value, frozen=frozen, upgrade=upgrade)
-    with hosting(matrix.file, jobs, settings, arch) as host:
+    with open_host(matrix.file, jobs, settings, arch) as host:
         if not target:
             say(f"Engine: {host.engine.name}. {host.engine_reason}", "dim", err)
         done = fetch_jobs(host, jobs, target)

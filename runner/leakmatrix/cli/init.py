@@ -1,4 +1,4 @@
-"""leakmatrix init"""
+"""The `leakmatrix init` command."""
 
 import os
 import shlex

@@ -28,4 +28,6 @@ Only = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to standard output.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what `fetch` put in the cache.")]
 Frozen = Annotated[bool, typer.Option("--frozen", help="Use exactly what the lock file pins.")]
-Upgrade = Annotated[bool, typer.Option("--upgrade", help="Resolve every version anew.")]
+Upgrade = Annotated[
+    bool, typer.Option("--upgrade", help="Resolve every version again, ignoring the lock file.")
+]

@@ -1,4 +1,4 @@
-"""leakmatrix plan"""
+"""The `leakmatrix plan` command."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from leakmatrix.cli import options
 from leakmatrix.cli.console import say
 from leakmatrix.cli.selection import parse_selector
-from leakmatrix.decide.words import count
+from leakmatrix.decide.phrases import count
 from leakmatrix.engines.gpus import choose_gpus
 from leakmatrix.execute.host import static_skip_reason
 from leakmatrix.model.versions import describe

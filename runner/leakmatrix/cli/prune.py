@@ -1,4 +1,4 @@
-"""leakmatrix prune"""
+"""The `leakmatrix prune` command."""
 
 import json
 from typing import Annotated
@@ -7,12 +7,12 @@ import typer
 
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
+from leakmatrix.decide.phrases import count
 from leakmatrix.engines.docker import daemon
 from leakmatrix.engines.docker.leftovers import leftovers
 from leakmatrix.model.errors import TransientError
 from leakmatrix.model.units import size
-from leakmatrix.render.text import counted
-from leakmatrix.stacks import cache_entries as stock
+from leakmatrix.stacks import cache_entries
 from leakmatrix.stacks.cache import Cache
 
 
@@ -27,12 +27,12 @@ def prune(
     """Free the cache, and the containers, volumes and images that leakmatrix made and nothing uses."""
     cache = Cache()
     with cache.in_use(alone=not dry_run):
-        entries = stock.entries(cache)
-        freed = sum(map(stock.disk_use, entries))
+        entries = cache_entries.entries(cache)
+        freed = sum(map(cache_entries.disk_use, entries))
         if not dry_run:
             for entry in entries:
-                stock.remove(entry)
-            stock.remove_empty_shelves(cache)
+                cache_entries.remove(entry)
+            cache_entries.remove_empty_shelves(cache)
         removed = _from_docker(engine, None if every_cache else cache, dry_run)
     if as_json:
         listing = {"dry_run": dry_run, "cache": str(cache.root), "bytes": freed}
@@ -41,7 +41,7 @@ def prune(
     for kind, names in removed.items():
         for name in names:
             say(f"{kind} {name}")
-    counts = ", ".join(counted(len(names), kind) for kind, names in removed.items())
+    counts = ", ".join(count(len(names), kind) for kind, names in removed.items())
     say(f"{'Would remove' if dry_run else 'Removed'} {counts}, and {size(freed)} in {cache.root}")
 
 

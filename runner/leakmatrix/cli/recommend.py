@@ -1,4 +1,4 @@
-"""leakmatrix recommend"""
+"""The `leakmatrix recommend` command."""
 
 import json
 from typing import Annotated
@@ -34,7 +34,7 @@ def recommend(
         document = {
             "recommended": answer.cells,
             "moves": [
-                {"from": move.start, "to": move.end, "fixes": move.rid_of, "remaining": move.remaining}
+                {"from": move.start, "to": move.end, "fixes": move.fixes, "remaining": move.remaining}
                 for move in answer.moves
             ],
             "unmeasured": answer.unmeasured,

@@ -1,4 +1,4 @@
-"""`leakmatrix report`: renders a stored run again."""
+"""The `leakmatrix report` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""leakmatrix repro"""
+"""The `leakmatrix repro` command."""
 
 import json
 import tempfile
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from leakmatrix.app.hosting import hosting
+from leakmatrix.app.open_host import open_host
 from leakmatrix.app.repro.bundle import write_bundle
 from leakmatrix.app.repro.subject import find_subject
 from leakmatrix.cli import options
@@ -41,7 +41,7 @@ def repro(
     private = {matrix.file.resolve(), lock_path(matrix.file).resolve()}
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (
-        hosting(matrix.file, [subject.job], settings) as host,
+        open_host(matrix.file, [subject.job], settings) as host,
         tempfile.TemporaryDirectory(dir=folder.parent, prefix=".repro-") as scratch,
     ):
         write_bundle(host, subject, Path(scratch, "bundle"), private, whole=whole)

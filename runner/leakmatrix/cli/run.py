@@ -1,4 +1,4 @@
-"""leakmatrix run"""
+"""The `leakmatrix run` command."""
 
 import sys
 from collections.abc import Iterator
@@ -23,6 +23,9 @@ from leakmatrix.render.terminal import print_run
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.store.folder import to_json
 from leakmatrix.store.retention import prune_runs
+
+_EXIT_INTERRUPTED = 130
+"""Shells give this exit code to a program that SIGINT ended."""
 
 
 class FailOn(StrEnum):
@@ -77,7 +80,7 @@ def run(
     say(f"Page: {out / done.id / PAGE}", console=err if as_json else console)
     if interrupted:
         say("Stopped. Finish the run with --resume.", "yellow", err)
-        raise typer.Exit(130)
+        raise typer.Exit(_EXIT_INTERRUPTED)
     if webhook and (findings := new_findings(done, earlier)):
         notify(webhook, done, findings)
     if keep := keep or matrix.keep:
@@ -87,7 +90,7 @@ def run(
 
 @contextmanager
 def _progress() -> Iterator[running.Progress]:
-    """A line for each result and, in a terminal, a bar."""
+    """Prints a line for each result and, in a terminal, a progress bar."""
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(
         *columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=2

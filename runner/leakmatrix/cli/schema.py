@@ -1,4 +1,4 @@
-"""leakmatrix schema"""
+"""The `leakmatrix schema` command."""
 
 import json
 from enum import StrEnum

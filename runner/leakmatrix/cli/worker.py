@@ -1,4 +1,4 @@
-"""leakmatrix worker"""
+"""The `leakmatrix worker` command."""
 
 from typing import Annotated
 
@@ -17,11 +17,11 @@ def worker(
         str | None, typer.Option(envvar="LEAKMATRIX_HOST", help="What results call this host.")
     ] = None,
     listen: Annotated[
-        str | None, typer.Option(metavar="IP", help="Listen here, not on the way to the scheduler.")
+        str | None, typer.Option(metavar="IP", help="Listen here, not on the interface facing the scheduler.")
     ] = None,
 ) -> None:
     """Join a fleet, with one worker for each GPU of this host."""
     require_dask()
-    from leakmatrix.fleet.launch import serve
+    from leakmatrix.fleet.launch import serve  # Dask is an optional dependency.
 
     serve(address, gpus, cpu_workers, name, listen)

@@ -16,7 +16,7 @@ Measure = Callable[[Sequence[str]], dict[str, Result]]
 
 
 class Aspect(StrEnum):
-    """What is looked for."""
+    """The kind of change that a search looks for."""
 
     leak = "leak"
     rate = "rate"
@@ -26,15 +26,17 @@ class Aspect(StrEnum):
 
 @dataclass(frozen=True)
 class Boundary:
+    """Two versions between which the case changes."""
+
     last: str
-    """The last version that is known to be as before."""
+    """The last version that is known to behave like the older ones."""
     first: str
     was: str
     becomes: str
     text: str
     timing: Change | None = None
     between: tuple[str, ...] = ()
-    """Versions in between that gave no answer, or over which the change is spread."""
+    """The versions in between that gave no answer, or over which the change is spread."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Search:
     boundaries: list[Boundary]
     compared: list[str]
     """The versions that gave an answer, oldest first."""
-    passed_over: list[str]
-    """The versions that were tried and gave none."""
+    unanswered: list[str]
+    """The versions that were tried and gave no answer."""
     ambiguous: list[tuple[str, str]]
     """Pairs whose timings were too noisy to call."""
 
@@ -54,7 +56,7 @@ class Search:
 
 
 class Bisection:
-    """The searches over one list of versions, which share what they measure."""
+    """Runs searches over one list of versions. The searches share their measurements."""
 
     def __init__(self, versions: Sequence[str], measure: Measure) -> None:
         self.versions = list(versions)
@@ -72,7 +74,11 @@ class Bisection:
         return searches
 
     def results(self, versions: Sequence[str], *, together: bool) -> list[Result]:
-        """Timings compare only within one run, whose rounds interleave; a leak verdict holds across runs."""
+        """Returns a result for each version.
+
+        With `together` they are measured again in one run, because timings compare only within a run. A leak
+        verdict holds across runs.
+        """
         for batch in [versions] if together else [[v] for v in versions if v not in self.tried]:
             self.tried |= self._measure(batch)
             self.runs += 1
@@ -85,52 +91,52 @@ class _Searcher:
         self._versions = bisection.versions
         self._aspect = aspect
         self._answered: set[int] = set()
-        self._silent: set[int] = set()
+        self._unanswered: set[int] = set()
         self._ambiguous: list[tuple[str, str]] = []
 
     def search(self) -> Search:
         boundaries = self._narrow(*ends) if (ends := self._ends()) else []
-        compared, passed_over = (
+        compared, unanswered = (
             [self._versions[place] for place in sorted(places)]
-            for places in (self._answered, self._silent - self._answered)
+            for places in (self._answered, self._unanswered - self._answered)
         )
-        return Search(self._aspect, boundaries, compared, passed_over, self._ambiguous)
+        return Search(self._aspect, boundaries, compared, unanswered, self._ambiguous)
 
     def _ends(self) -> tuple[int, int, Boundary | None] | None:
-        """The oldest and newest versions that give an answer, and how they differ."""
+        """Returns the oldest and newest versions that give an answer, and how they differ."""
         low, high = 0, len(self._versions) - 1
         while low < high:
-            old, new = self._look(low, high)
+            old, new = self._measure_at(low, high)
             if old and new:
                 return low, high, self._change(low, high, old, new)
             low, high = low + (old is None), high - (new is None)
         return None
 
     def _narrow(self, low: int, high: int, change: Boundary | None) -> list[Boundary]:
-        # Equal ends may hide a leak that came and went, so they earn a few looks in between.
-        guesses = 0 if change else math.ceil(math.log2(high - low + 1))
+        # Equal ends may hide a leak that came and went, so a few versions in between are measured too.
+        extra_probes = 0 if change else math.ceil(math.log2(high - low + 1))
         found: dict[int, Boundary] = {}
         spans = deque([(low, high, change)])
         while spans:
             low, high, change = spans.popleft()
-            if not (change or guesses):
+            if not (change or extra_probes):
                 continue
             halves = self._halves(low, high)
             if any(half[2] for half in halves):
-                guesses = 0
+                extra_probes = 0
             elif change:
                 found[low] = replace(change, between=tuple(self._versions[low + 1 : high]))
                 continue
             elif halves:
-                guesses -= 1
+                extra_probes -= 1
             spans += halves
         return [found[place] for place in sorted(found)]
 
     def _halves(self, low: int, high: int) -> list[tuple[int, int, Boundary | None]]:
         """Splits a span at the version nearest its middle that gives an answer."""
-        inside = [place for place in range(low + 1, high) if place not in self._silent]
+        inside = [place for place in range(low + 1, high) if place not in self._unanswered]
         for middle in sorted(inside, key=lambda place: abs(2 * place - low - high)):
-            old, mid, new = self._look(low, middle, high)
+            old, mid, new = self._measure_at(low, middle, high)
             if old and mid and new:
                 return [
                     (low, middle, self._change(low, middle, old, mid)),
@@ -138,12 +144,12 @@ class _Searcher:
                 ]
         return []
 
-    def _look(self, *places: int) -> list[Result | None]:
+    def _measure_at(self, *places: int) -> list[Result | None]:
         versions = [self._versions[place] for place in places]
         results = self._bisection.results(versions, together=self._aspect is Aspect.timing)
         answers = [result if self._answers(result) else None for result in results]
         for place, answer in zip(places, answers, strict=True):
-            (self._answered if answer else self._silent).add(place)
+            (self._answered if answer else self._unanswered).add(place)
         return answers
 
     def _answers(self, result: Result) -> bool:

@@ -1,31 +1,35 @@
-"""The simplest condition on the axes that separates the cells with a finding from those that pass."""
+"""Finds the simplest condition on the axes that separates the cells with a finding from those that pass."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from leakmatrix.decide.words import count, listing
+from leakmatrix.decide.phrases import count, listing
 from leakmatrix.model.versions import Cell, describe, numbers
 
+_MAX_VERSIONS_LISTED = 6
+"""A longer list of versions no longer fits in a headline."""
+
 Term = dict[str, set[str]]
-"""Holds for a cell that has one of these versions on each of these axes."""
+"""A term holds for a cell that has one of these versions on each of these axes."""
 
 MAX_TERMS = 3
+"""A condition with more alternatives is harder to read than the matrix itself."""
 MAX_AXES = 4
-"""A longer condition explains nothing that the matrix itself does not."""
+"""A term with more axes explains nothing that the matrix itself does not."""
 _ABSENT = "absent"
 
 
 @dataclass(frozen=True)
 class Blame:
     terms: list[Term]
-    """One of them holds for every bad cell and none for a good one. Empty if there is no such list."""
+    """Each bad cell meets one of these terms, and no good cell does. It is empty if no such terms exist."""
     condition: str
-    """Follows a verb: "with cudnn >= 9.14, whatever the cuda"."""
-    doubt: str = ""
-    """A sentence, if another condition fits as well."""
-    decider: dict[str, str] | None = None
-    """The cell that would settle the doubt."""
+    """The terms as a phrase that follows a verb: "with cudnn >= 9.14, whatever the cuda"."""
+    alternative: str = ""
+    """A sentence about another condition that fits as well, if there is one."""
+    deciding_cell: dict[str, str] | None = None
+    """The cell whose result would tell the two conditions apart."""
 
 
 def blame(
@@ -46,7 +50,7 @@ def blame(
     terms = fits[:1] or _cover(bad, good, names)
     if not terms:
         return Blame([], f"in {len(bad):,} of {count(len(bad) + len(good), 'cell')}, with no simple pattern")
-    condition = ", or ".join(f"with {_spell(term, order)}" for term in terms)
+    condition = ", or ".join(f"with {_describe_term(term, order)}" for term in terms)
     if len(terms) == 1 and len(terms[0]) > 1:
         condition = f"only {condition}"
     free = [a for a in names if all(a not in term for term in (*terms, *fits)) and _spans(bad, a, order[a])]
@@ -54,13 +58,13 @@ def blame(
         condition += f", whatever the {listing(free)}"
     if len(fits) < 2:
         return Blame(terms, condition)
-    decider = _decider(fits[0], fits[1], bad, good, possible)
+    deciding_cell = _deciding_cell(fits[0], fits[1], bad, good, possible)
     moved = [axis for axis in names if (axis in fits[0]) != (axis in fits[1])]
-    doubt = (
-        f"{listing(moved)} always moved together, so {_spell(fits[1], order)} fits as well; "
-        f"measure {describe(decider)} to tell them apart."
+    alternative = (
+        f"{listing(moved)} always moved together, so {_describe_term(fits[1], order)} fits as well; "
+        f"measure {describe(deciding_cell)} to tell them apart."
     )
-    return Blame(terms, condition, doubt, decider)
+    return Blame(terms, condition, alternative, deciding_cell)
 
 
 def holds(term: Term, cell: Cell) -> bool:
@@ -76,15 +80,17 @@ def _spans(cells: Sequence[Cell], axis: str, versions: Sequence[str]) -> bool:
 
 
 def _single_terms(bad: Sequence[Cell], good: Sequence[Cell], names: list[str]) -> list[Term]:
-    """Every separating term that has the fewest axes, those with the fewest versions first."""
-    hull = {axis: {cell[axis] for cell in bad} for axis in names}
-    # A term leaves out a good cell if it has one of the axes on which that cell is outside the hull.
-    escapes = {frozenset(axis for axis in names if cell[axis] not in hull[axis]) for cell in good}
+    """Returns every separating term that has the fewest axes, those with the fewest versions first."""
+    bad_versions = {axis: {cell[axis] for cell in bad} for axis in names}
+    # A term excludes a good cell if it has an axis on which no bad cell has that cell's version.
+    separating_axes = {
+        frozenset(axis for axis in names if cell[axis] not in bad_versions[axis]) for cell in good
+    }
     for size in range(1, MAX_AXES + 1):
         fits = [
-            {axis: hull[axis] for axis in chosen}
+            {axis: bad_versions[axis] for axis in chosen}
             for chosen in combinations(names, size)
-            if all(not escape.isdisjoint(chosen) for escape in escapes)
+            if all(not separating.isdisjoint(chosen) for separating in separating_axes)
         ]
         if fits:
             return sorted(fits, key=lambda term: sum(map(len, term.values())))
@@ -92,7 +98,7 @@ def _single_terms(bad: Sequence[Cell], good: Sequence[Cell], names: list[str]) -
 
 
 def _cover(bad: Sequence[Cell], good: Sequence[Cell], names: list[str]) -> list[Term]:
-    """A few terms that together hold for all bad cells, found greedily; none if a few will not do."""
+    """Greedily finds terms that together hold for all bad cells. Returns none if it takes too many."""
     terms: list[Term] = []
     left = list(bad)
     while left:
@@ -114,12 +120,12 @@ def _grow(seed: Term, axes: list[str], bad: Sequence[Cell], good: Sequence[Cell]
             term = rest
     for axis in [axis for axis in axes if axis in term]:
         rest = {name: versions for name, versions in term.items() if name != axis}
-        wanted, barred = ({cell[axis] for cell in side if holds(rest, cell)} for side in (bad, good))
-        term[axis] = wanted - barred
+        wanted, excluded = ({cell[axis] for cell in side if holds(rest, cell)} for side in (bad, good))
+        term[axis] = wanted - excluded
     return term
 
 
-def _spell(term: Term, order: Mapping[str, list[str]]) -> str:
+def _describe_term(term: Term, order: Mapping[str, list[str]]) -> str:
     return " and ".join(f"{axis} {_versions(chosen, order[axis])}" for axis, chosen in term.items())
 
 
@@ -133,13 +139,13 @@ def _versions(chosen: set[str], measured: list[str]) -> str:
             return f"<= {last}"
         if len(places) > 2 and numbers(last):
             return f"{first} to {last}"
-    return listing([measured[place] for place in places], "or", most=6)
+    return listing([measured[place] for place in places], "or", limit=_MAX_VERSIONS_LISTED)
 
 
-def _decider(
+def _deciding_cell(
     one: Term, other: Term, bad: Sequence[Cell], good: Sequence[Cell], possible: Sequence[Cell]
 ) -> dict[str, str]:
-    """A cell for which only one of two separating terms holds."""
+    """Returns a cell for which only one of two separating terms holds."""
     for cell in possible:
         if holds(one, cell) != holds(other, cell):
             return {axis: cell[axis] for axis in bad[0] if axis in cell}

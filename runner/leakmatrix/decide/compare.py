@@ -1,13 +1,14 @@
-"""What an upgrade changes, or what changed between two runs."""
+"""Compares two sets of versions, or two runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 from leakmatrix.decide.differences import differences
 from leakmatrix.decide.outcome import FINDING, PASSED, UNMEASURED
-from leakmatrix.decide.words import count, listing, where
+from leakmatrix.decide.phrases import count, listing, where
+from leakmatrix.decide.stored import newest_results, pin
 from leakmatrix.model.differences import BETTER, WORSE, Difference, Kind
 from leakmatrix.model.errors import UsageError
 from leakmatrix.model.results import Result, Run
@@ -30,10 +31,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The differences between two sets of versions, or between two runs."""
+
     before: str
     after: str
     rows: list[Row]
-    """Gravest first."""
+    """The differences, with the most serious first."""
     warnings: list[str]
     trusted: bool = True
 
@@ -64,6 +67,13 @@ class Comparison:
         return f"From {self.before} to {self.after}, {'; '.join(clauses)}."
 
 
+def compare(run: Run, start: Mapping[str, str], end: Mapping[str, str]) -> Comparison:
+    """Returns what changes in a run's results from the versions in `start` to those in `end`."""
+    run = newest_results([run])
+    sides = ({axis: [version] for axis, version in side.items()} for side in (start, end))
+    return compare_cells(run, *(pin(run, side) for side in sides))
+
+
 def compare_cells(run: Run, start: Cell, end: Cell) -> Comparison:
     """Compares each case on both sides of a move, at every version of the axes that it leaves open.
 
@@ -77,17 +87,17 @@ def compare_cells(run: Run, start: Cell, end: Cell) -> Comparison:
         )
     (before, expected_before), (after, expected_after) = (_side(run, side, moved) for side in (start, end))
     rows: list[Row] = []
-    lonely = []
+    unpaired = []
     for place in {**expected_before, **expected_after}:
         if place in expected_before and place in expected_after:
             rows += _rows(place, before[place], after[place], run.axes)
         else:
-            lonely.append(place)
+            unpaired.append(place)
     paired = {row.case for row in rows}
-    for place in [place for place in lonely if place[0] not in paired]:
+    for place in [place for place in unpaired if place[0] not in paired]:
         rows += _rows(place, before[place], after[place], run.axes)
-    warnings = _doubts(rows)
-    if left_out := sorted({describe(dict(sorted(cell))) for case, cell in lonely if case in paired}):
+    warnings = _warnings(rows)
+    if left_out := sorted({describe(dict(sorted(cell))) for case, cell in unpaired if case in paired}):
         warnings.append(f"Left out, because only one side can exist or was planned: {'; '.join(left_out)}.")
     if not rows:
         warnings.append(f"No stored case needs {listing(sorted(moved), 'or')}.")
@@ -95,7 +105,10 @@ def compare_cells(run: Run, start: Cell, end: Cell) -> Comparison:
 
 
 def compare_runs(old: Run, new: Run) -> Comparison:
-    """What only the old run has is unmeasured; a finding that only the new one has is new."""
+    """Compares two runs.
+
+    A result that only the old run has is unmeasured, and a finding that only the new run has is new.
+    """
     before, after = (_index(run.results, lambda cell: cell) for run in (old, new))
     axes = {**new.axes, **old.axes}
     rows = [row for place in before for row in _rows(place, before[place], after.get(place, []), axes)]
@@ -113,7 +126,7 @@ def compare_runs(old: Run, new: Run) -> Comparison:
                     Difference(kinds.get(result.status, "slower"), text),
                 )
             )
-    warnings = _doubts(rows)
+    warnings = _warnings(rows)
     if others := [result for result in added if not result.is_finding]:
         warnings.append(f"The later run also has {count(len(others), 'result')} with nothing to compare to.")
     warnings += [
@@ -130,7 +143,7 @@ def _index(results: Sequence[Result], project: Callable[[Cell], Cell]) -> dict[_
 
 
 def _side(run: Run, side: Cell, moved: set[str]) -> tuple[dict[_Place, list[Result]], dict[_Place, None]]:
-    """The results on one side, and every place that has one or should."""
+    """Returns the results on one side, and every case and cell that has a result or was planned."""
 
     def is_here(cell: Cell) -> bool:
         return not moved.isdisjoint(cell) and all(side.get(axis, v) == v for axis, v in cell.items())
@@ -153,7 +166,7 @@ def _side(run: Run, side: Cell, moved: set[str]) -> tuple[dict[_Place, list[Resu
 
 
 def _rows(place: _Place, before: list[Result], after: list[Result], axes: Iterable[str]) -> Iterator[Row]:
-    """Pairs results from the same GPU model; across models only where there is no such pair."""
+    """Pairs results from the same GPU model. It pairs across models only where there is no such pair."""
     case, versions = place[0], dict(place[1])
     cell = {axis: versions[axis] for axis in axes if axis in versions}
     pairs: list[tuple[Result | None, Result | None]]
@@ -162,28 +175,28 @@ def _rows(place: _Place, before: list[Result], after: list[Result], axes: Iterab
         yield from (Row(case, cell, old, new, difference) for difference in differences(old, new))
 
 
-def _doubts(rows: list[Row]) -> list[str]:
-    """What differs between the sides beyond what was asked about."""
-    doubts: dict[str, None] = {}
+def _warnings(rows: list[Row]) -> list[str]:
+    """Lists what differs between the sides apart from the versions that were asked about."""
+    warnings: dict[str, None] = {}
     for row in rows:
         old, new = row.before, row.after
         if not (old and new and old.is_measured and new.is_measured):
             continue
         if old.gpu != new.gpu:
-            doubts[f"The GPU differs ({old.gpu} and {new.gpu}), so timings are not compared."] = None
+            warnings[f"The GPU differs ({old.gpu} and {new.gpu}), so timings are not compared."] = None
         if old.driver != new.driver and old.driver and new.driver:
-            doubts[f"The driver differs ({old.driver} and {new.driver})."] = None
+            warnings[f"The driver differs ({old.driver} and {new.driver})."] = None
         if old.host != new.host and row.difference.ratio:
-            doubts[f"Timings come from different hosts ({old.host} and {new.host})."] = None
+            warnings[f"Timings come from different hosts ({old.host} and {new.host})."] = None
         if old.case_digest != new.case_digest:
-            doubts[f"{row.case} was edited between the two measurements."] = None
+            warnings[f"{row.case} was edited between the two measurements."] = None
         for axis in row.cell:
             if old.versions.get(axis) != new.versions.get(axis):
                 resolved = f"{old.versions.get(axis)} and {new.versions.get(axis)}"
-                doubts[f"{axis} {row.cell[axis]} stood for different releases ({resolved})."] = None
+                warnings[f"{axis} {row.cell[axis]} stood for different releases ({resolved})."] = None
         if new.known is not None and row.difference.kind in WORSE:
-            doubts[f"{row.case}{where([new])} is listed under `known`, but is still worse."] = None
-    return list(doubts)
+            warnings[f"{row.case}{where([new])} is listed under `known`, but is still worse."] = None
+    return list(warnings)
 
 
 def _sorted(rows: list[Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""How two results of one case differ. Every command that says "new", "worse" or "fixed" asks here."""
+"""Finds how two results of one case differ. Every command that says "new", "worse" or "fixed" uses this."""
 
 from leakmatrix.measurements.leak.compare import leak_differences
 from leakmatrix.measurements.timing.compare import timing_differences
@@ -7,7 +7,7 @@ from leakmatrix.model.results import Result
 
 
 def differences(before: Result | None, after: Result | None) -> list[Difference]:
-    """What changed in leaks, failures and timing. Never empty."""
+    """Returns what changed in leaks, failures and timing. The list is never empty."""
     if not (before and after and before.is_measured and after.is_measured):
         sides = (("before", before), ("after", after))
         return [Difference("unmeasured", "; ".join(f"{side}: {_status(r)}" for side, r in sides))]

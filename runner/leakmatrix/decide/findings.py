@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from leakmatrix.decide.blame import Blame, blame
-from leakmatrix.decide.words import Statement, listing, sentence, state, where
+from leakmatrix.decide.phrases import Statement, listing, sentence, state, where
 from leakmatrix.measurements.leak.compare import causes, rate, would_see
 from leakmatrix.model.results import Leak, Result, Run, outcome_of
 from leakmatrix.model.units import times
@@ -61,7 +61,7 @@ def _leaks(results: list[Result], control: list[Result], run: Run) -> Iterator[t
     good = [result for result in good if not leak or would_see(result, leak)]
     why = _blame(bad, good, run)
     brief = f"leaks {why.condition}".rstrip()
-    sentences = [sentence(f"{brief}: {_how_much(bad, leak)}" if leak else brief), why.doubt]
+    sentences = [sentence(f"{brief}: {_how_much(bad, leak)}" if leak else brief), why.alternative]
     if leak:
         sentences.append(_owner(worst, leak, differs=bool(good)))
     yield brief, " ".join(filter(None, [*sentences, _beside_control(bad, control)]))
@@ -71,7 +71,7 @@ def _failures(results: list[Result], run: Run) -> Iterator[tuple[str, str]]:
     if bad := [result for result in results if result.status == "failed"]:
         why = _blame(bad, [r for r in results if r.is_measured and r.status != "failed"], run)
         brief = f"fails {why.condition}".rstrip()
-        yield brief, f"{brief}: {sentence(bad[-1].reason)} {why.doubt}".rstrip()
+        yield brief, f"{brief}: {sentence(bad[-1].reason)} {why.alternative}".rstrip()
 
 
 def _slowdowns(results: list[Result]) -> Iterator[tuple[str, str]]:

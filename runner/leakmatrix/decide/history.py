@@ -1,4 +1,4 @@
-"""What became of one case in one cell, from run to run."""
+"""Follows one case in one cell from run to run."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,8 +13,9 @@ from leakmatrix.model.units import duration
 Key = tuple[str, frozenset[tuple[str, str]], str | None]
 
 FLIP_WINDOW = 10
-FLIPS = 3
-"""A result flips if its verdict changed this often, for no recorded reason, in the last FLIP_WINDOW runs."""
+"""Flips are counted over this many runs, so that an old unstable spell is soon forgotten."""
+MIN_FLIPS = 3
+"""A verdict is unstable from this many unexplained changes. Two could be one fault that came and went."""
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,16 @@ class Point:
     started: str
     status: Status
     rate: float | None
-    """Per iteration, of the resource that leaked last: 0 if it did not leak, None if that is not known."""
+    """The rate per iteration of the resource that leaked last. It is 0 for no leak, and None if unknown."""
     median_s: float | None
 
 
 @dataclass(frozen=True)
-class Trail:
+class Timeline:
     """The history of one case in one cell on one GPU model."""
 
     points: list[Point]
-    """Oldest first."""
+    """The results, oldest first."""
     notes: list[str]
 
 
@@ -57,10 +58,10 @@ class History:
                 self._entries[key_of(result)].append(_Entry(run, result))
 
     def results(self, result: Result) -> list[Result]:
-        """Every stored result of the same case, cell and GPU model, oldest first."""
+        """Returns every stored result of the same case, cell and GPU model, oldest first."""
         return [entry.result for entry in self._entries.get(key_of(result), [])]
 
-    def of(self, result: Result) -> Trail:
+    def of(self, result: Result) -> Timeline:
         entries = self._entries.get(key_of(result), [])
         resource = next((e.result.leaks[0].resource for e in reversed(entries) if e.result.leaks), None)
         points = [
@@ -69,7 +70,7 @@ class History:
         ]
         judged = [entry for entry in entries if outcome_of(entry.result)]
         notes = [_since(judged), _flips(judged), _timing_step(entries)]
-        return Trail(points, [note for note in notes if note])
+        return Timeline(points, [note for note in notes if note])
 
 
 def key_of(result: Result) -> Key:
@@ -77,7 +78,10 @@ def key_of(result: Result) -> Key:
 
 
 def what_changed(before: Result, after: Result) -> list[str]:
-    """What differed between two measurements of one cell, the host aside: CI renames it every night."""
+    """Lists what differed between two measurements of one cell.
+
+    The host is ignored, because CI systems give it a new name in every run.
+    """
     changes = [
         f"{axis} went from {before.versions[axis]} to {version}"
         for axis, version in after.versions.items()
@@ -123,7 +127,7 @@ def _flips(judged: list[_Entry]) -> str | None:
         outcome_of(before) != outcome_of(after) and not what_changed(before, after)
         for before, after in pairwise(recent)
     )
-    if flips < FLIPS:
+    if flips < MIN_FLIPS:
         return None
     return (
         f"Flips: the verdict changed {flips} times in the last {len(recent)} runs, with nothing else changed."

@@ -1,17 +1,17 @@
-"""Whether a run passes."""
+"""Decides whether a run passes."""
 
 from collections.abc import Sequence
 from typing import Literal
 
-from leakmatrix.decide.changes import news
+from leakmatrix.decide.changes import result_changes
 from leakmatrix.model.results import Result, Run
 
 PASSED, FINDING, UNMEASURED = 0, 1, 3
 
 
 def new_findings(run: Run, earlier: Sequence[Run]) -> list[Result]:
-    """The findings that `known` does not cover and the last comparable run did not have, or had less of."""
-    worse = {id(item.result) for item in news(run, earlier) if item.is_worse}
+    """Returns the findings that are new or worse since the last comparable run, and not under `known`."""
+    worse = {id(item.result) for item in result_changes(run, earlier) if item.is_worse}
     return [result for result in run.results if id(result) in worse and result.known is None]
 
 

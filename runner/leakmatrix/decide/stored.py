@@ -1,4 +1,4 @@
-"""All that an output folder knows, as if it were one run."""
+"""Merges the runs in an output folder into one, and selects parts of it."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ _Place = frozenset[tuple[str, str]]
 
 
 def stored_runs(out: Path) -> list[Run]:
-    """The runs in an output folder, oldest first; a single run folder or results.json also serves."""
+    """Returns the runs in an output folder, oldest first. It also takes a run folder or a results.json."""
     if out.is_file() or (out / RESULTS).is_file():
         return [load_run(out)]
     if runs := load_runs(out):
@@ -22,16 +22,16 @@ def stored_runs(out: Path) -> list[Run]:
 
 
 def newest_results(runs: Sequence[Run]) -> Run:
-    """The newest result for each case, cell and GPU model, from the runs that can be trusted."""
+    """Returns a run that holds the newest trusted result for each case, cell and GPU model."""
     trusted = [run for run in runs if run.trusted]
     if not trusted:
-        raise LeakmatrixError("No stored run can be trusted", "Mend the failed self-check and run again.")
+        raise LeakmatrixError("No stored run can be trusted", "Fix the failed self-check and run again.")
     cases: dict[str, CaseInfo] = {}
     kept: dict[str, dict[_Place, dict[str | None, Result]]] = {}
     for run in trusted:
         for case in run.cases:
             if case.name in cases and set(cases[case.name].needs) != set(case.needs):
-                kept.pop(case.name, None)  # its old cells lack an axis, or have one too many
+                kept.pop(case.name, None)  # Its old cells lack an axis, or have one too many.
             cases[case.name] = case
         for result in run.results:
             _keep(result, kept.setdefault(result.case, {}).setdefault(frozenset(result.cell.items()), {}))
@@ -52,12 +52,12 @@ def newest_results(runs: Sequence[Run]) -> Run:
 
 
 def narrow(run: Run, cases: Sequence[str] = (), only: Selector | None = None) -> Run:
-    """The part of a run that --case and --only name."""
+    """Returns the part of a run that --case and --only select."""
     return narrow_each([run], cases, only)[0]
 
 
 def narrow_each(runs: Sequence[Run], cases: Sequence[str] = (), only: Selector | None = None) -> list[Run]:
-    """The same part of several runs. It is enough that one of them has what is named."""
+    """Returns the same part of several runs. A name is valid if any one of the runs has it."""
     names = dict.fromkeys(name for run in runs for name in case_names(run))
     cases = [_name("case", word, names) for word in cases]
     chosen = {axis: set(versions) for axis, versions in _selected(_all_axes(runs), only or {}).items()}
@@ -80,7 +80,7 @@ def case_names(run: Run) -> list[str]:
 
 
 def pin(run: Run, selector: Selector) -> dict[str, str]:
-    """The one stored version that a selector names on each of its axes."""
+    """Returns the one stored version that a selector names on each of its axes."""
     chosen = _selected(run.axes, selector)
     for axis, versions in chosen.items():
         if len(versions) > 1:
@@ -89,7 +89,7 @@ def pin(run: Run, selector: Selector) -> dict[str, str]:
 
 
 def _all_axes(runs: Sequence[Run]) -> dict[str, list[str]]:
-    """Every version of every axis. Names without a number keep the order of the newest run."""
+    """Returns every version of every axis. Names without a number keep the order of the newest run."""
     axes: dict[str, dict[str, None]] = {}
     for run in reversed(runs):
         for axis, versions in run.axes.items():
@@ -118,7 +118,7 @@ def _name(kind: str, word: str, names: Collection[str]) -> str:
 
 def _keep(result: Result, by_gpu: dict[str | None, Result]) -> None:
     if result.status == "skipped" and any(old.is_measured for old in by_gpu.values()):
-        return  # that tells of the host it was tried on, not of the cell
+        return  # A skip says something about the host, and nothing about the cell.
     if None in by_gpu and not by_gpu[None].is_measured:
         del by_gpu[None]
     by_gpu[result.gpu] = result

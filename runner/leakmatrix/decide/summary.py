@@ -1,4 +1,4 @@
-"""A run in a few sentences: what is wrong, what is new, and what to move to."""
+"""Summarises a run in a few sentences: what is wrong, what is new, and what to move to."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from leakmatrix.decide.advice import advice
 from leakmatrix.decide.changes import changes
 from leakmatrix.decide.findings import Finding, findings
-from leakmatrix.decide.words import Statement, count, listing, sentence, state
+from leakmatrix.decide.phrases import MAX_LISTED_IN_FULL, Statement, count, listing, sentence, state
 from leakmatrix.model.results import Run, outcome_of
+
+_MAX_HEADLINE_CASES = 2
+"""The headline is also the page's title, so it must fit on about one line."""
 
 __all__ = ["Statement", "Summary", "summarize"]
 
@@ -17,12 +20,12 @@ __all__ = ["Statement", "Summary", "summarize"]
 class Summary:
     headline: str
     findings: list[Statement]
-    """One for each case that leaks, fails or slows down."""
+    """A statement for each case that leaks, fails or slows down."""
     changes: list[Statement]
-    """Against the last comparable run."""
+    """The changes since the last comparable run."""
     advice: list[Statement]
     warnings: list[Statement]
-    """Why the run may say less than it seems to."""
+    """The reasons why the run may prove less than it seems to."""
 
 
 def summarize(run: Run, earlier: Sequence[Run] = ()) -> Summary:
@@ -43,8 +46,9 @@ def _headline(run: Run, found: list[Finding]) -> str:
     if not measured:
         return "Nothing was measured."
     if fresh := [finding.brief for finding in found if not finding.known]:
-        more = f"; {count(len(fresh) - 2, 'more case')} with findings" if len(fresh) > 2 else ""
-        return f"{'; '.join(fresh[:2])}{more}."
+        shown, hidden = fresh[:_MAX_HEADLINE_CASES], fresh[_MAX_HEADLINE_CASES:]
+        more = f"; {count(len(hidden), 'more case')} with findings" if hidden else ""
+        return f"{'; '.join(shown)}{more}."
     text = f"{'Only known findings' if found else 'No finding'} in {count(measured, 'measured result')}"
     if not found and not any(map(outcome_of, run.results)):
         text += ", none checked for leaks"
@@ -72,9 +76,14 @@ def _warnings(run: Run) -> Iterator[Statement]:
         if results := [result for result in run.results if result.status == status]:
             cases = listing(list(dict.fromkeys(result.case for result in results)))
             reasons = Counter(result.reason for result in results)
-            lead = ":" if len(reasons) == 1 else ". The commonest reason:"
+            lead = ":" if len(reasons) == 1 else ". The most common reason:"
             reason = sentence(reasons.most_common(1)[0][0])
             yield state(f"{count(len(results), 'job')} {phrase} ({cases}){lead} {reason}", results)
-    if blind := [r for r in run.results if r.gpu and r.unwatched and outcome_of(r) == "pass"]:
-        resources = listing(list(dict.fromkeys(name for r in blind for name in r.unwatched)), most=12)
-        yield state(f"{count(len(blind), 'result')} passed without watching {resources}.", blind)
+    if partly_watched := [r for r in run.results if r.gpu and r.unwatched and outcome_of(r) == "pass"]:
+        resources = listing(
+            list(dict.fromkeys(name for r in partly_watched for name in r.unwatched)),
+            limit=MAX_LISTED_IN_FULL,
+        )
+        yield state(
+            f"{count(len(partly_watched), 'result')} passed without watching {resources}.", partly_watched
+        )

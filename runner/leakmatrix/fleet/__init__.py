@@ -6,6 +6,6 @@ from leakmatrix.model.errors import UsageError
 
 
 def require_dask() -> None:
-    """Dask is an optional extra, so this comes before any import from this package's modules."""
+    """Checks that Dask is installed. It is optional, so call this before importing this package's modules."""
     if not find_spec("distributed"):
         raise UsageError("A fleet needs Dask", "Install leakmatrix[fleet].")

@@ -1,4 +1,4 @@
-"""The runner's connection to a scheduler. Nothing here waits without end."""
+"""The runner's connection to a scheduler. Every wait here has a time limit."""
 
 import logging
 import os
@@ -11,23 +11,28 @@ from typing import Any
 from distributed import Client
 from distributed.versions import VersionMismatchWarning
 
-from leakmatrix.fleet.roster import Member, build
+from leakmatrix.fleet.resources import WorkerInfo, build_id
 from leakmatrix.model.errors import LeakmatrixError, UsageError
 
 _SAME_VERSIONS = "Install the same leakmatrix[fleet] and Python on the runner, the scheduler and the workers."
-_SETTLING_S = 2
+_JOIN_POLL_S = 2
+"""Workers that start together arrive one by one. They have all arrived when none joins for this long."""
+_DEFAULT_TIMEOUT_S = 60
+"""This is long enough for a nanny to restart a dead worker."""
+_CLOSE_TIMEOUT_S = 2
+"""Closing is quick unless the scheduler has gone, and then waiting does not help."""
 
 log = logging.getLogger(__name__)
 
 
 def fleet_timeout_s() -> float:
-    """How long a scheduler may stay silent, and how long a job waits for a worker that could take it."""
-    return float(os.environ.get("LEAKMATRIX_FLEET_TIMEOUT") or 60)
+    """Returns how long a scheduler may stay silent, and how long a job waits for a suitable worker."""
+    return float(os.environ.get("LEAKMATRIX_FLEET_TIMEOUT") or _DEFAULT_TIMEOUT_S)
 
 
 @contextmanager
-def joining(address: str) -> Iterator[None]:
-    """Turns what Dask raises on the way to a scheduler into our errors."""
+def translating_errors(address: str) -> Iterator[None]:
+    """Turns the errors that Dask raises while it connects to a scheduler into errors with a remedy."""
     try:
         yield
     except (OSError, RuntimeError, ValueError, TypeError) as error:
@@ -43,15 +48,18 @@ def joining(address: str) -> Iterator[None]:
 class Connection:
     def __init__(self, address: str) -> None:
         self.address = address
-        for name in ("distributed", "distributed.client"):  # each fault is told once, with its remedy
+        for name in ("distributed", "distributed.client"):  # We report each fault once, with its remedy.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        with joining(address), warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+        with (
+            translating_errors(address),
+            warnings.catch_warnings(action="ignore", category=VersionMismatchWarning),
+        ):
             # A client that fails to start keeps its thread, and would block whoever collects it as garbage.
             self.client: Any = Client.__new__(Client)
             try:
                 Client.__init__(self.client, address, timeout=fleet_timeout_s(), set_as_default=False)  # type: ignore[no-untyped-call]
             except BaseException:
-                with suppress(AttributeError):  # it failed before it had anything to close
+                with suppress(AttributeError):  # It may have failed before it had anything to close.
                     self.close()
                 raise
 
@@ -59,7 +67,7 @@ class Connection:
         """Calls a method of the client with a time limit."""
 
         async def answer() -> Any:
-            return await method(*args, **kwargs)  # on the client's own loop, its methods are coroutines
+            return await method(*args, **kwargs)  # On the client's loop, its methods are coroutines.
 
         return self._within_time(answer)
 
@@ -73,18 +81,21 @@ class Connection:
         remedy = "Start it and its workers again, then finish the run with --resume."
         return LeakmatrixError(f"The scheduler at {self.address} stopped answering", remedy)
 
-    def members(self) -> list[Member]:
-        workers = self._within_time(lambda: self.client.scheduler.identity())["workers"]
-        return [Member(address, worker["resources"]) for address, worker in sorted(workers.items())]
+    def workers(self) -> list[WorkerInfo]:
+        found = self._within_time(lambda: self.client.scheduler.identity())["workers"]
+        return [WorkerInfo(address, worker["resources"]) for address, worker in sorted(found.items())]
 
     def ask_workers(self, addresses: list[str], function: Callable[..., Any], *args: Any) -> dict[str, Any]:
-        """The answers by address, without those of workers that have gone."""
+        """Calls a function on workers, and returns the answers by address. Workers that left are omitted."""
         with suppress(LeakmatrixError):
             return dict(self.call(self.client.run, function, *args, workers=addresses, on_error="ignore"))
         return {}
 
     def result(self, future: Any) -> Any:
-        """Raises what the task raised, and gives None if its result was lost with its worker."""
+        """Returns a task's result or raises its error.
+
+        Returns None if the result was lost with its worker.
+        """
         if self.client.status != "running" or future.cancelled():
             raise self.lost()
         try:
@@ -100,25 +111,25 @@ class Connection:
 
     def require_same_build(self) -> None:
         try:
-            theirs = f"leakmatrix {self.call(self.client.run_on_scheduler, build)}"
+            theirs = f"leakmatrix {self.call(self.client.run_on_scheduler, build_id)}"
         except (ImportError, AttributeError):
             theirs = "no leakmatrix that this one can work with"
-        if theirs != f"leakmatrix {build()}":
-            raise LeakmatrixError(f"The scheduler has {theirs}, and this runner {build()}", _SAME_VERSIONS)
+        if theirs != f"leakmatrix {build_id()}":
+            raise LeakmatrixError(f"The scheduler has {theirs}, and this runner {build_id()}", _SAME_VERSIONS)
 
-    def await_members(self) -> list[Member]:
-        """The workers that can take this runner's jobs, once there is one."""
+    def await_workers(self) -> list[WorkerInfo]:
+        """Waits for a worker that can take this runner's jobs, and returns all such workers."""
         deadline = time.monotonic() + fleet_timeout_s()
-        found = self.members()
-        if not any(member.build for member in found):
+        found = self.workers()
+        if not any(info.build_id for info in found):
             log.info("Waiting for a worker to join %s.", self.address)
-            before: list[Member] = []
-            while (found != before or not any(m.build for m in found)) and time.monotonic() < deadline:
-                time.sleep(_SETTLING_S)  # workers that start together arrive one by one
-                before, found = found, self.members()
-        usable = [member for member in found if member.build == build()]
-        others = sorted({f"{m.host} has {m.build}" for m in found if m.build and m not in usable})
-        mismatch = f"This runner has leakmatrix {build()}, but {', and '.join(others)}"
+            before: list[WorkerInfo] = []
+            while (found != before or not any(m.build_id for m in found)) and time.monotonic() < deadline:
+                time.sleep(_JOIN_POLL_S)
+                before, found = found, self.workers()
+        usable = [info for info in found if info.build_id == build_id()]
+        others = sorted({f"{m.host} has {m.build_id}" for m in found if m.build_id and m not in usable})
+        mismatch = f"This runner has leakmatrix {build_id()}, but {', and '.join(others)}"
         if others and not usable:
             raise LeakmatrixError(mismatch, _SAME_VERSIONS)
         if others:
@@ -129,6 +140,6 @@ class Connection:
         return usable
 
     def close(self) -> None:
-        """The scheduler then cancels what this runner has submitted."""
+        """Disconnects. The scheduler then cancels what this runner has submitted."""
         with suppress(OSError):
-            self.client.close(timeout=2)
+            self.client.close(timeout=_CLOSE_TIMEOUT_S)

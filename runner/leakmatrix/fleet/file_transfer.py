@@ -1,4 +1,4 @@
-"""The files that jobs carry, since hosts share no disk: case folders, models and `path` components."""
+"""Sends case folders, models and `path` components to workers, because hosts share no disk."""
 
 import hashlib
 import os
@@ -14,14 +14,15 @@ from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.folders import self_contained, walk
 
 MAX_BYTES = 512 << 20
+"""The scheduler keeps every folder in memory for the whole run, so one may be no larger than this."""
 
 Files = Sequence[tuple[bytes, int, bytes]]
 """Each file's relative path, its mode, and its content or a link's target."""
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """Stands for a file or a folder."""
+class FileSet:
+    """Identifies a file or a folder by its content."""
 
     name: str
     """A digest of its files."""
@@ -30,7 +31,7 @@ class Parcel:
 
 
 def relocate(job: Job, move: Callable[[Path], Path]) -> Job:
-    """The same job with each file or folder that it needs put through `move`."""
+    """Returns the job with the path of each file or folder that it needs replaced by `move(path)`."""
     settings = job.case.settings
     if settings.onnx:  # its weights may lie beside it
         model = Path(settings.onnx).resolve()
@@ -42,7 +43,7 @@ def relocate(job: Job, move: Callable[[Path], Path]) -> Job:
     return replace(job, case=replace(job.case, root=move(job.case.root), settings=settings), sources=sources)
 
 
-def pack(path: Path) -> tuple[Parcel, Files]:
+def pack(path: Path) -> tuple[FileSet, Files]:
     is_folder = path.is_dir()
     root = self_contained(Cache(), path) if is_folder else path.parent
     paths = list(walk(root)) if is_folder else [path]
@@ -61,11 +62,11 @@ def pack(path: Path) -> tuple[Parcel, Files]:
         for each, status in modes.items()
     ]
     name = digest([(name, mode, hashlib.sha256(content).hexdigest()) for name, mode, content in files])
-    return Parcel(name, "" if is_folder else path.name), files
+    return FileSet(name, "" if is_folder else path.name), files
 
 
-def unpack(cache: Cache, parcel: Parcel, fetch: Callable[[], Files]) -> Path:
-    """Its place in this host's cache. `fetch` is called only if it is not there yet."""
+def unpack(cache: Cache, file_set: FileSet, fetch: Callable[[], Files]) -> Path:
+    """Returns the path of the files in this host's cache. It calls `fetch` only if they are not there yet."""
 
     def fill(folder: Path) -> None:
         for name, mode, content in fetch():
@@ -77,4 +78,4 @@ def unpack(cache: Cache, parcel: Parcel, fetch: Callable[[], Files]) -> Path:
                 target.write_bytes(content)
                 target.chmod(mode & 0o777)
 
-    return cache.folder("copies", f"parcel-{parcel.name}", fill) / parcel.file
+    return cache.folder("copies", f"files-{file_set.name}", fill) / file_set.file

@@ -12,7 +12,7 @@ from distributed.comm.addressing import get_address_host
 from distributed.utils import get_ip
 
 from leakmatrix.engines.gpus import choose_gpus
-from leakmatrix.fleet.connection import fleet_timeout_s, joining
+from leakmatrix.fleet.connection import fleet_timeout_s, translating_errors
 from leakmatrix.model.errors import UsageError
 
 _CONFIGURATION = {
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def serve(
     address: str, gpus: str | None, cpu_workers: int | None, name: str | None, listen: str | None
 ) -> None:
-    """Returns when it is told to stop, or when the scheduler has gone."""
+    """Runs the workers until they are told to stop or the scheduler has gone."""
     chosen, why_none = choose_gpus(gpus)
     if cpu_workers is None:
         cpu_workers = 0 if chosen else 1
@@ -39,8 +39,8 @@ def serve(
         log.info("%s It takes the jobs that need none.", why_none)
     devices = [gpu.uuid for gpu in chosen] + [""] * cpu_workers
     environments = [{"CUDA_VISIBLE_DEVICES": device, "LEAKMATRIX_HOST": name or ""} for device in devices]
-    with dask.config.set(_CONFIGURATION), joining(address):
-        # Left to itself, a Dask worker listens on every interface.
+    with dask.config.set(_CONFIGURATION), translating_errors(address):
+        # By default, a Dask worker listens on every interface.
         listen = listen or get_ip(get_address_host(address))  # type: ignore[no-untyped-call]
         asyncio.run(_serve(address, listen, environments))
 
@@ -53,7 +53,7 @@ async def _serve(address: str, listen: str, environments: list[dict[str, str]]) 
             nthreads=1,
             env=environment,
             preload=["leakmatrix.fleet.worker"],
-            memory_limit=0,  # a cell has its own
+            memory_limit=0,  # Each cell has its own limit.
             death_timeout=fleet_timeout_s(),
             dashboard_address="127.0.0.1:0",
             silence_logs=logging.WARNING,

@@ -1,4 +1,4 @@
-"""What travels between the runner and a worker."""
+"""The messages between the runner and a worker."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,24 +6,24 @@ from pathlib import Path
 from leakmatrix.engines.api import BaseImageSpec
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.execute.outcomes import Batch, Outcome
-from leakmatrix.fleet.file_transfer import Parcel
+from leakmatrix.fleet.file_transfer import FileSet
 from leakmatrix.stacks.cache import digest
 from leakmatrix.stacks.lock import Entries
 
 SETTINGS = "settings"
 
 
-def shelf(run: str) -> str:
-    """The key of the scheduler's metadata that holds a run's settings and parcels, each only once.
+def metadata_key(run: str) -> str:
+    """Returns the key under which the scheduler's metadata holds a run's settings and files.
 
-    It is also the key of a task, so the scheduler drops it when the runner goes, however it goes.
+    It is also the key of a task, so the scheduler drops the data when the runner disconnects or dies.
     """
-    return f"shelf-{run}"
+    return f"run-{run}"
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What all of a run's orders share."""
+class RunSettings:
+    """The settings that all of a run's requests share."""
 
     options: RunOptions
     locked: Entries
@@ -31,17 +31,19 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Order:
+class BatchRequest:
+    """Asks a worker to measure one batch."""
+
     run: str
     batch: Batch
-    parcels: dict[Path, Parcel]
-    """By the path that the jobs know them by."""
+    file_sets: dict[Path, FileSet]
+    """The files that the jobs need, by their path on the runner."""
 
     @property
     def components(self) -> set[str]:
-        """A name for each thing that a host must fetch. It does not change from run to run."""
+        """A name for each component that a host must fetch. The names are the same in every run."""
         return {
-            digest("component", axis, version, self.parcels[Path(source.path)] if source.path else source)
+            digest("component", axis, version, self.file_sets[Path(source.path)] if source.path else source)
             for job in self.batch.jobs
             for axis, version in job.stack.items()
             for source in [job.sources[axis]]
@@ -49,7 +51,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Reply:
+class BatchReply:
     outcomes: list[Outcome]
     engine: str
     engine_reason: str

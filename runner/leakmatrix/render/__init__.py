@@ -1,1 +1,1 @@
-"""Results as a page, a terminal table and exports."""
+"""Renders results as a page, a terminal table and exports."""

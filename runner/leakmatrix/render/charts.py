@@ -1,4 +1,4 @@
-"""The geometry of a result's charts: its growth beside its control's, and its history."""
+"""Computes the geometry of a result's charts: its growth beside its control's, and its history."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,6 +11,9 @@ from leakmatrix.render.marks import resource_name
 
 WIDTH = 480
 HEIGHT = 130
+"""The size of a chart's plot in SVG units. Two charts of this shape fit in a result's panel."""
+_MIN_TICK_GAP = HEIGHT / 8
+"""The labels of two ticks that are closer than this would overlap."""
 
 Points = list[tuple[float, float]]
 
@@ -19,18 +22,18 @@ Points = list[tuple[float, float]]
 class Chart:
     title: str
     description: str
-    """The chart in a sentence, for those who cannot see it."""
+    """The chart as a sentence, for screen readers."""
     line: str
     """SVG points within WIDTH by HEIGHT."""
     control_line: str
     ticks: list[tuple[float, str]]
-    """Heights, with their labels."""
+    """The height and the label of each tick on the vertical axis."""
     end: str
     """The label at the right end of the horizontal axis."""
 
 
 def growth_charts(result: Result, control: Result | None) -> list[Chart]:
-    """A chart for each resource that leaked, else for each that moved, else one flat one."""
+    """Returns a chart for each resource that leaked, or else for each that moved, or else one flat chart."""
     drawable = [curve for curve in result.curves if any(x > 0 for x, _ in _points(curve))]
     leaking = [leak.resource for leak in result.leaks]
     curves = sorted((c for c in drawable if c.resource in leaking), key=lambda c: leaking.index(c.resource))
@@ -39,7 +42,7 @@ def growth_charts(result: Result, control: Result | None) -> list[Chart]:
 
 
 def history_charts(result: Result, points: Sequence[Point]) -> list[Chart]:
-    """The leak's rate and the steady time from run to run, each if two or more runs have one."""
+    """Charts the leak's rate and the steady time from run to run. Each chart needs two runs with a value."""
     rates = [(float(at), point.rate) for at, point in enumerate(points) if point.rate is not None]
     times = [(float(at), point.median_s) for at, point in enumerate(points) if point.median_s]
     series: list[tuple[str, Points, Callable[[float], str]]] = [("Steady time", times, units.duration)]
@@ -56,14 +59,18 @@ def history_charts(result: Result, points: Sequence[Point]) -> list[Chart]:
 def _growth(curve: Curve, result: Result, control: Result | None) -> Chart:
     points = _points(curve)
     right = max(x for x, _ in points)
-    twins = {(twin.resource, twin.unit): twin for twin in control.curves} if control else {}
-    twin = twins.get((curve.resource, curve.unit))
-    # Scaled to its own range, noise would look like a leak; so show at least the smallest one detectable.
+    control_curves = (
+        {(control_curve.resource, control_curve.unit): control_curve for control_curve in control.curves}
+        if control
+        else {}
+    )
+    control_curve = control_curves.get((curve.resource, curve.unit))
+    # On its own scale noise would look like a leak, so the scale covers at least the detection limit.
     unseen = result.limits.get(curve.resource, 0) * right if curve.unit == "iterations" else 0
     return _chart(
         f"Growth of {resource_name(curve.resource)}",
         points,
-        _up_to(right, _points(twin)) if twin else [],
+        _up_to(right, _points(control_curve)) if control_curve else [],
         _labeller(curve.resource),
         end=f"{units.number(right)} {curve.unit}",
         at_least=max(1, unseen),
@@ -73,14 +80,14 @@ def _growth(curve: Curve, result: Result, control: Result | None) -> Chart:
 def _chart(
     title: str,
     points: Points,
-    beside: Points,
+    control_points: Points,
     label: Callable[[float], str],
     *,
     end: str,
     at_least: float = 0,
 ) -> Chart:
     right = max(x for x, _ in points)
-    heights = [y for _, y in points + beside]
+    heights = [y for _, y in points + control_points]
     low, high = min(0, *heights), max(at_least, *heights)
 
     def height(y: float) -> float:
@@ -89,12 +96,12 @@ def _chart(
     def line(points: Points) -> str:
         return " ".join(f"{WIDTH * x / right:.0f},{height(y):g}" for x, y in points)
 
-    apart = [level for level in (high, low) if abs(height(level) - height(0)) > HEIGHT / 8]
+    apart = [level for level in (high, low) if abs(height(level) - height(0)) > _MIN_TICK_GAP]
     return Chart(
         title=title,
         description=f"{title}: from {label(points[0][1])} to {label(points[-1][1])} ({end})",
         line=line(points),
-        control_line=line(beside),
+        control_line=line(control_points),
         ticks=[(height(0), "0"), *((height(level), label(level)) for level in apart)],
         end=end,
     )
@@ -109,7 +116,7 @@ def _points(curve: Curve) -> Points:
 
 
 def _up_to(right: float, points: Points) -> Points:
-    """The line cut off at `right`: a leaking case is stopped early, while its control runs on."""
+    """Cuts a line off at `right`, because a leaking case is stopped early while its control runs on."""
     kept: Points = []
     for x, y in points:
         if x > right:

@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each case, a test for each result. Only a verdict that passes is a pass."""
+"""Writes JUnit XML, with a suite for each case and a test for each result."""
 
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -9,6 +9,7 @@ from leakmatrix.render.text import visible
 
 RUN_SUITE = "leakmatrix"
 LOG_TAIL = 8000
+"""A test keeps this many characters of its log, because CI systems refuse very large reports."""
 
 
 def render_junit(run: Run) -> str:
@@ -63,7 +64,7 @@ def _evidence(result: Result) -> str:
 
 
 def _problems(run: Run) -> list[Element]:
-    """What is wrong with the run as a whole, as errors, so that it cannot show as all green."""
+    """Returns an error for each fault of the run as a whole, so that such a run cannot show as all green."""
     checks = [
         ("self-checks", run.trusted, "A self-check gave the wrong answer, so this run cannot be trusted."),
         ("complete", run.complete, "The run stopped before every job had a result."),

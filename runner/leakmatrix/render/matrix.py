@@ -9,7 +9,7 @@ from leakmatrix.model.results import Result, Run
 GPU_AXIS = "GPU model"
 
 Place = tuple[int, ...]
-"""For each axis of the matrix, the index of a version, or ANY."""
+"""A place holds the index of a version, or ANY, for each axis of the matrix."""
 
 ANY = -1
 
@@ -22,14 +22,14 @@ class Axis:
 
 @dataclass(frozen=True)
 class Entry:
-    """A result in its place."""
+    """A result with its position in the matrix."""
 
     number: int
     """Its index in `Run.results`."""
     result: Result
     place: Place
     cells: int
-    """How many cells it holds for: none if its versions conflict, or fit no version of another axis."""
+    """The number of cells that it holds for. It is 0 if its versions conflict or fit no other axis."""
     shared_over: tuple[str, ...]
     """The axes along which those cells differ. Empty if there is no measurement to share."""
 
@@ -40,10 +40,10 @@ class Case:
     summary: str = ""
     control: str | None = None
     needs: frozenset[int] = frozenset()
-    """Indices of axes."""
+    """The indices of the axes that the case needs."""
     entries: dict[Place, Entry] = field(default_factory=dict)
     shapes: list[frozenset[int]] = field(default_factory=list)
-    """The sets of axes that its results have, largest first. A skipped result has no GPU, for one."""
+    """The sets of axes that its results have, largest first. For example, a skipped result has no GPU."""
 
     @property
     def is_skipped(self) -> bool:
@@ -51,8 +51,8 @@ class Case:
         return {entry.result.status for entry in self.entries.values()} == {"skipped"}
 
     @property
-    def strays(self) -> list[Entry]:
-        """Its results that are in no cell of the matrix."""
+    def unplaced(self) -> list[Entry]:
+        """Its results that belong to no cell of the matrix."""
         return [entry for entry in self.entries.values() if not entry.cells]
 
     def find(self, place: Place) -> Entry | None:
@@ -61,7 +61,7 @@ class Case:
 
 
 def project(place: Place, axes: Collection[int]) -> Place:
-    """The place with every other axis left open."""
+    """Returns the place with ANY on every axis that is not in `axes`."""
     return tuple(version if axis in axes else ANY for axis, version in enumerate(place))
 
 
@@ -73,20 +73,20 @@ class Matrix:
 
     def __init__(self, run: Run) -> None:
         gpus = sorted({result.gpu for result in run.results if result.gpu})
-        spots = [_spot(result, several_gpus=len(gpus) > 1) for result in run.results]
+        result_cells = [_cell_with_gpu(result, several_gpus=len(gpus) > 1) for result in run.results]
         cells = [cell | {GPU_AXIS: gpu} for cell in run.cells for gpu in gpus] if len(gpus) > 1 else run.cells
-        self.axes = _axes(run.axes | {GPU_AXIS: gpus}, [*cells, *spots])
+        self.axes = _axes(run.axes | {GPU_AXIS: gpus}, [*cells, *result_cells])
         self._indices = [{version: at for at, version in enumerate(axis.versions)} for axis in self.axes]
         self.cells = list(dict.fromkeys(map(self._place, cells)))
         self.cases = {
             info.name: Case(info.name, info.summary, info.control, self._axes_named(info.needs))
             for info in run.cases
         }
-        self.entries = self._enter(run.results, [self._place(spot) for spot in spots])
+        self.entries = self._add_entries(run.results, [self._place(cell) for cell in result_cells])
         self.cases = dict(sorted(self.cases.items(), key=lambda item: item[1].is_skipped))
 
     def control_of(self, entry: Entry) -> Entry | None:
-        """The result of the case's control in the same cell."""
+        """Returns the result of the case's control in the same cell."""
         name = self.cases[entry.result.case].control
         return self.cases[name].find(entry.place) if name in self.cases else None
 
@@ -97,7 +97,7 @@ class Matrix:
     def _axes_named(self, names: Collection[str]) -> frozenset[int]:
         return frozenset(at for at, axis in enumerate(self.axes) if axis.name in names)
 
-    def _enter(self, results: list[Result], places: list[Place]) -> list[Entry]:
+    def _add_entries(self, results: list[Result], places: list[Place]) -> list[Entry]:
         shapes = [frozenset(axis for axis, version in enumerate(place) if version != ANY) for place in places]
         covered = {shape: Counter(project(cell, shape) for cell in self.cells) for shape in set(shapes)}
         entries = []
@@ -115,12 +115,12 @@ class Matrix:
         return entries
 
 
-def _spot(result: Result, *, several_gpus: bool) -> dict[str, str]:
+def _cell_with_gpu(result: Result, *, several_gpus: bool) -> dict[str, str]:
     return result.cell | {GPU_AXIS: result.gpu} if several_gpus and result.gpu else result.cell
 
 
 def _axes(listed: dict[str, list[str]], cells: list[dict[str, str]]) -> list[Axis]:
-    """The axes and versions that the cells use, in the listed order, and unlisted ones after them."""
+    """Returns the axes and versions that the cells use, in the listed order, with unlisted ones last."""
     used: dict[str, dict[str, None]] = {name: {} for name in listed}
     for cell in cells:
         for name, version in cell.items():

@@ -1,4 +1,4 @@
-"""The page: one HTML file that needs no network, and whose policy lets only its own code run."""
+"""Writes the page: one HTML file that needs no network, and whose policy lets only its own code run."""
 
 import base64
 import hashlib
@@ -11,16 +11,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from leakmatrix.decide.history import History
+from leakmatrix.decide.phrases import count
 from leakmatrix.decide.summary import summarize
 from leakmatrix.model import units
 from leakmatrix.model.results import Result, Run
-from leakmatrix.render import charts, digest, marks
+from leakmatrix.render import charts, marks, text_tables
 from leakmatrix.render.matrix import Matrix
 from leakmatrix.render.page_data import page_data
 from leakmatrix.render.tables import whole_table
-from leakmatrix.render.text import counted, visible
+from leakmatrix.render.text import visible
 
 MAX_COLUMNS = 20
+"""A laptop's screen shows this many compact tiles side by side."""
 
 # The page's own ids start with "page:", which this leaves out.
 _LINKABLE = re.compile(r"[\w.~+=,@-]+")
@@ -29,7 +31,7 @@ _SCRIPTS = ("scripts/pivot.js", "scripts/draw.js", "scripts/compare.js", "script
 
 
 def render_page(run: Run, earlier: Sequence[Run] = ()) -> str:
-    """The page of a run. `earlier` runs, oldest first, give the history and what is new."""
+    """Returns the page of a run. The `earlier` runs, oldest first, give the history and what is new."""
     matrix = Matrix(run)
     table = whole_table(matrix, MAX_COLUMNS)
     style, script = _inline(_STYLES), _inline(_SCRIPTS)
@@ -44,7 +46,7 @@ def render_page(run: Run, earlier: Sequence[Run] = ()) -> str:
         history=History([*earlier, run]),
         matrix=matrix,
         table=table,
-        anchors=_anchors(run.results),
+        fragments=_fragments(run.results),
         entries_by_id={entry.result.id: entry for entry in matrix.entries},
         fastest=_fastest(run.results),
         data=page_data(matrix, table),
@@ -54,17 +56,17 @@ def render_page(run: Run, earlier: Sequence[Run] = ()) -> str:
     )
 
 
-def _anchors(results: list[Result]) -> list[str]:
-    """The link to each result: its id, or its position if the id is taken or unfit for a link."""
-    anchors: dict[str, None] = {}
+def _fragments(results: list[Result]) -> list[str]:
+    """Returns each result's URL fragment: its id, or its position if the id is taken or unfit for a link."""
+    fragments: dict[str, None] = {}
     for number, result in enumerate(results):
-        usable = _LINKABLE.fullmatch(result.id) and result.id not in anchors
-        anchors[result.id if usable else f"page:result-{number}"] = None
-    return list(anchors)
+        usable = _LINKABLE.fullmatch(result.id) and result.id not in fragments
+        fragments[result.id if usable else f"page:result-{number}"] = None
+    return list(fragments)
 
 
 def _fastest(results: list[Result]) -> dict[tuple[str, str | None], float]:
-    """The best steady time of each case on each GPU model that timed it more than once."""
+    """Returns the best steady time of each case on each GPU model that timed it more than once."""
     times: dict[tuple[str, str | None], list[float]] = {}
     for result in results:
         if result.timing and result.timing.median_s > 0:
@@ -83,7 +85,7 @@ def _environment() -> Environment:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     environment.globals.update(
-        charts=charts, digest=digest, marks=marks, units=units, counted=counted, zip=zip
+        charts=charts, text_tables=text_tables, marks=marks, units=units, count=count, zip=zip
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

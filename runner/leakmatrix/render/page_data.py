@@ -1,4 +1,4 @@
-"""What the page's scripts need to lay the matrix out anew and to compare two results."""
+"""Gathers the data with which the page's scripts rearrange the matrix and compare two results."""
 
 from leakmatrix.model import units
 from leakmatrix.model.results import outcome_of
@@ -22,7 +22,7 @@ def page_data(matrix: Matrix, table: Table) -> dict[str, object]:
                 "needs": sorted(case.needs),
                 "shapes": list(map(sorted, case.shapes)),
                 "results": [entry.number for entry in case.entries.values()],
-                "strays": [entry.number for entry in case.strays],
+                "unplaced": [entry.number for entry in case.unplaced],
             }
             for case in matrix.cases.values()
         ],

@@ -1,4 +1,4 @@
-"""CSV: a row for each result, in which no text can be read as a formula."""
+"""Writes CSV with a row for each result. No text in it can be read as a formula."""
 
 import csv
 import io
@@ -23,10 +23,10 @@ def render_csv(run: Run) -> str:
     output = io.StringIO()
     # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside it.
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_inert, columns))
+    writer.writerow(map(_escape_formula, columns))
     for result in run.results:
         values = _values(run, result)
-        writer.writerow(_inert(values.get(column)) for column in columns)
+        writer.writerow(_escape_formula(values.get(column)) for column in columns)
     return output.getvalue()
 
 
@@ -56,7 +56,7 @@ def _values(run: Run, result: Result) -> dict[str, Value]:
     return values
 
 
-def _inert(value: Value) -> Value:
+def _escape_formula(value: Value) -> Value:
     if not isinstance(value, str):
         return value
     text = visible(value)

@@ -18,7 +18,7 @@ class Square:
     """False where the versions cannot be combined."""
     entry: Entry | None = None
     span: int = 1
-    """Neighbours that share a result are one wide square."""
+    """The number of columns that it covers. Neighbours that share a result are one wide square."""
 
 
 @dataclass(frozen=True)
@@ -43,18 +43,18 @@ class Table:
     rows: list[Row]
 
     def heading(self, level: int) -> list[tuple[str, int]]:
-        """One line of the column headings: each version, with the number of columns below it."""
+        """Returns one line of the column headings: each version, with the number of columns below it."""
         groups = groupby(self.columns, lambda column: column[: level + 1])
         return [(versions[-1], len(list(columns))) for versions, columns in groups]
 
 
 def whole_table(matrix: Matrix, max_columns: int) -> Table:
-    """Every case in one table, where a result stretches over the columns that share it."""
+    """Puts every case in one table, where a result stretches over the columns that share it."""
     return _table(matrix, list(matrix.cases.values()), range(len(matrix.axes)), max_columns)
 
 
 def tables_by_needs(matrix: Matrix, max_columns: int) -> Iterator[tuple[Table, list[str]]]:
-    """A table for each set of needed axes, with the names of the other axes, which share its results."""
+    """Yields a table for each set of needed axes, with the names of the axes that share its results."""
     groups: dict[frozenset[int], list[Case]] = defaultdict(list)
     for case in matrix.cases.values():
         groups[case.needs].append(case)
@@ -66,14 +66,14 @@ def tables_by_needs(matrix: Matrix, max_columns: int) -> Iterator[tuple[Table, l
 def _table(matrix: Matrix, cases: Sequence[Case], axes: Collection[int], max_columns: int) -> Table:
     across = _choose_across(matrix, cases, axes, max_columns)
     listed = {_pick(cell, across) for cell in matrix.cells}
-    columns = _with_strays(listed, cases, across)
+    columns = _with_unplaced(listed, cases, across)
     lines = {needs: _lines(matrix, needs.difference(across), across) for needs in {c.needs for c in cases}}
     rows = []
     for case in cases:
         own = {line: dict(places) for line, places in lines[case.needs].items()}
-        for stray in case.strays:
-            places = own.setdefault(project(stray.place, case.needs.difference(across)), {})
-            places |= dict.fromkeys(_columns_of(stray, listed, across), stray.place)
+        for unplaced_entry in case.unplaced:
+            places = own.setdefault(project(unplaced_entry.place, case.needs.difference(across)), {})
+            places |= dict.fromkeys(_columns_of(unplaced_entry, listed, across), unplaced_entry.place)
         rows += [
             Row(case, _versions(matrix, line), _squares(case, map(own[line].get, columns)))
             for line in sorted(own)
@@ -87,33 +87,36 @@ def _table(matrix: Matrix, cases: Sequence[Case], axes: Collection[int], max_col
 
 
 def _choose_across(matrix: Matrix, cases: Sequence[Case], axes: Collection[int], limit: int) -> list[int]:
-    """The axes that most cases need, for as long as they fit and some case crosses them all."""
-    telling = [case for case in cases if not case.is_skipped] or cases
-    demand = Counter(axis for case in telling for axis in case.needs)
+    """Chooses the axes for the columns.
+
+    It adds those that most cases need, while they fit and some case needs them all.
+    """
+    active = [case for case in cases if not case.is_skipped] or cases
+    demand = Counter(axis for case in active for axis in case.needs)
     across: list[int] = []
     for axis in sorted(axes, key=lambda axis: (-demand[axis], axis)):
         wider = [*across, axis]
-        if any(case.needs.issuperset(wider) for case in telling):
+        if any(case.needs.issuperset(wider) for case in active):
             listed = {_pick(cell, wider) for cell in matrix.cells}
-            if len(listed) <= limit and len(_with_strays(listed, cases, wider)) <= limit:
+            if len(listed) <= limit and len(_with_unplaced(listed, cases, wider)) <= limit:
                 across = wider
     return across
 
 
-def _with_strays(listed: set[Place], cases: Sequence[Case], across: list[int]) -> list[Place]:
-    strays = (stray for case in cases for stray in case.strays)
-    return sorted(listed.union(*(_columns_of(stray, listed, across) for stray in strays)))
+def _with_unplaced(listed: set[Place], cases: Sequence[Case], across: list[int]) -> list[Place]:
+    unplaced = (unplaced_entry for case in cases for unplaced_entry in case.unplaced)
+    return sorted(listed.union(*(_columns_of(unplaced_entry, listed, across) for unplaced_entry in unplaced)))
 
 
-def _columns_of(stray: Entry, listed: set[Place], across: list[int]) -> list[Place]:
-    """Where a result that is in no cell goes: in each column that agrees with it, or else in its own."""
-    own = _pick(stray.place, across)
+def _columns_of(unplaced_entry: Entry, listed: set[Place], across: list[int]) -> list[Place]:
+    """Returns the columns for a result that is in no cell: those that agree with it, or else a new one."""
+    own = _pick(unplaced_entry.place, across)
     agreeing = [column for column in listed if all(a in (ANY, b) for a, b in zip(own, column, strict=True))]
     return agreeing or [own]
 
 
 def _lines(matrix: Matrix, down: frozenset[int], across: list[int]) -> dict[Place, dict[Place, Place]]:
-    """Each row that exists, with a cell for each of its columns that exists."""
+    """Returns each row that exists, with a cell for each of its columns that exists."""
     lines: dict[Place, dict[Place, Place]] = defaultdict(dict)
     for cell in matrix.cells:
         lines[project(cell, down)][_pick(cell, across)] = cell

@@ -9,13 +9,17 @@ from rich.text import Text
 
 from leakmatrix.decide.summary import summarize
 from leakmatrix.model.results import Run
-from leakmatrix.render import digest
+from leakmatrix.render import text_tables
 from leakmatrix.render.text import one_line, visible
 
 MAX_ROWS = 60
 MAX_LINES = 20
+"""With more table rows or statements than these, the output scrolls far out of view."""
 LABEL_WIDTH = 24
 COLUMN_WIDTH = 14
+"""These two widths fit a typical case name and a mark such as "leak 4 KiB heap"."""
+_MAX_LINE_CHARS = 2000
+"""This limit keeps one very long name or message from filling the screen."""
 
 _STYLES = {
     "leak": "bold red",
@@ -31,14 +35,14 @@ _STYLES = {
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Users' text for printing: never read as markup, and with its control characters spelled out."""
+    """Prepares users' text for printing, with no markup and with control characters spelled out."""
     return Text(visible(text), style)
 
 
 def print_run(run: Run, console: Console, earlier: Sequence[Run] = ()) -> None:
-    """Prints the matrix and its summary. The answer comes last, where the eye rests after a run."""
+    """Prints the matrix and its summary. The answer comes last, so that it stays on the screen."""
     columns = max(1, (console.width - LABEL_WIDTH) // COLUMN_WIDTH)
-    tables, left_out = digest.text_tables(run, max_columns=columns, max_rows=MAX_ROWS)
+    tables, left_out = text_tables.tables(run, max_columns=columns, max_rows=MAX_ROWS)
     for table in tables:
         console.print(_table(table, console))
         if table.note:
@@ -53,8 +57,8 @@ def _summary(run: Run, earlier: Sequence[Run], left_out: str) -> Iterator[tuple[
     if left_out:
         yield left_out, "dim"
     rates = " Leaks are per iteration." if any(result.status == "leak" for result in run.results) else ""
-    yield f"{digest.totals(run)}.{rates}", "dim"
-    for title, statements in digest.sections(summary):
+    yield f"{text_tables.totals(run)}.{rates}", "dim"
+    for title, statements in text_tables.sections(summary):
         yield from (("", ""), (title, "bold"))
         yield from ((f"- {statement.text}", "") for statement in statements[:MAX_LINES])
         if len(statements) > MAX_LINES:
@@ -64,7 +68,7 @@ def _summary(run: Run, earlier: Sequence[Run], left_out: str) -> Iterator[tuple[
     yield summary.headline, "bold"
 
 
-def _table(source: digest.TextTable, console: Console) -> Table:
+def _table(source: text_tables.TextTable, console: Console) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in ("case", *source.headings):
         table.add_column(_line(heading, "", console), overflow="fold")
@@ -75,6 +79,8 @@ def _table(source: digest.TextTable, console: Console) -> Table:
 
 
 def _line(text: str, style: str, console: Console) -> Text:
-    """One line, in characters that the console can encode."""
-    line = one_line(text, 2000).encode(console.encoding, "backslashreplace").decode(console.encoding)
+    """Returns the text on one line, in characters that the console can encode."""
+    line = (
+        one_line(text, _MAX_LINE_CHARS).encode(console.encoding, "backslashreplace").decode(console.encoding)
+    )
     return plain(line, style)

@@ -2,22 +2,17 @@
 
 import re
 
-# Control characters but for tab and newline; line separators; bidirectional overrides, which
+# This matches control characters other than tab and newline; line separators; bidirectional overrides, which
 # reorder the text around them; and the surrogates and non-characters that UTF-8 or XML forbid.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def visible(text: str) -> str:
-    r"""The text with each unsafe character written as its escape, such as \x1b."""
+    r"""Returns the text with each unsafe character written as its escape, such as \x1b."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int) -> str:
-    """Visible text on one line of at most `limit` characters."""
+    """Returns visible text on one line of at most `limit` characters."""
     line = " ".join(visible(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: "1 result", "1,200 results"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -20,16 +20,16 @@ log = logging.getLogger(__name__)
 
 
 class StoredJob(Record):
-    """jobs/<id>.json."""
+    """The content of jobs/<id>.json."""
 
     fingerprint: str
-    """Of all that went into the job. A resumed run repeats a job whose fingerprint has changed."""
+    """A digest of the job's inputs. A resumed run repeats a job whose fingerprint has changed."""
     result: Result
     samples: Samples | None = None
 
 
 class Selection(Record):
-    """selection.json: the --case and --only that a resumed run keeps."""
+    """The content of selection.json: the --case and --only that a resumed run keeps."""
 
     cases: list[str] = []
     only: dict[str, list[str]] = {}
@@ -39,7 +39,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.started = path, _start_time(path)
         self.before = _stored_run(path)
-        """What a resumed run had written, if that can still be read."""
+        """The run that was stored here before it was resumed, if that can still be read."""
 
     def selection(self) -> Selection:
         with suppress(OSError, ValueError):
@@ -60,7 +60,7 @@ class RunFolder:
             )
 
     def finished(self, job_id: str, fingerprint: str) -> Result | None:
-        """What this job measured before, if it did and nothing has changed."""
+        """Returns the job's stored result, unless the job did not finish or its inputs have changed."""
         with suppress(OSError, ValueError):
             stored = StoredJob.model_validate_json((self.path / "jobs" / f"{job_id}.json").read_bytes())
             if stored.fingerprint == fingerprint and stored.result.status not in ("error", "skipped"):
@@ -81,7 +81,7 @@ def to_json(run: Run) -> str:
 
 @contextmanager
 def open_run_folder(out: Path, *, resume: bool) -> Iterator[RunFolder]:
-    """A new folder or, to resume, the newest one. It is locked while it is open."""
+    """Opens a new folder or, to resume, the newest one. The folder is locked while it is open."""
     folder = RunFolder((resume and _newest(out)) or _create(out))
     try:
         lock = FileLock(folder.path / ".lock", blocking=False).acquire()
@@ -91,18 +91,18 @@ def open_run_folder(out: Path, *, resume: bool) -> Iterator[RunFolder]:
         ) from None
     try:
         with lock:
-            for draft in folder.path.rglob(".*.tmp"):  # of a runner that was killed as it wrote
+            for draft in folder.path.rglob(".*.tmp"):  # A runner that was killed mid-write left these.
                 draft.unlink()
             yield folder
     finally:
-        if not (folder.path / RESULTS).exists():  # it was refused before it began
+        if not (folder.path / RESULTS).exists():  # The run was refused before it began.
             with suppress(OSError):
                 (folder.path / ".lock").unlink(missing_ok=True)
                 folder.path.rmdir()
 
 
 def _newest(out: Path) -> Path | None:
-    """It may have no results.json: its runner was killed first, or the file was lost."""
+    """Returns the newest run folder. It may have no results.json, if its runner was killed early."""
     return max((path for path in out.glob("*") if _start_time(path) and path.is_dir()), default=None)
 
 
@@ -121,7 +121,7 @@ def _stored_run(path: Path) -> Run | None:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             if json.loads((path / RESULTS).read_bytes())["format"] > FORMAT:
                 raise
-    log.warning("%s is damaged, and is written anew from the jobs beside it.", path / RESULTS)
+    log.warning("%s is damaged, and is rebuilt from the jobs beside it.", path / RESULTS)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Removes old run folders, and nothing that is not plainly one."""
+"""Removes old run folders, and leaves everything else in the output folder alone."""
 
 import logging
 import shutil
@@ -17,12 +17,12 @@ def prune_runs(out: Path, keep: int) -> list[Path]:
     if keep < 1:
         raise UsageError(f"Cannot keep {keep} runs", "Give --keep a number from 1 up.")
     latest = (out / LATEST).resolve()
-    ours = [folder for folder in run_folders(out) if _is_ours(folder)]
-    return [folder for folder in ours[:-keep] if folder.resolve() != latest and _remove(folder)]
+    removable = [folder for folder in run_folders(out) if _is_removable(folder)]
+    return [folder for folder in removable[:-keep] if folder.resolve() != latest and _remove(folder)]
 
 
-def _is_ours(folder: Path) -> bool:
-    """A link, a renamed copy and a run in a newer format are all someone else's to delete."""
+def _is_removable(folder: Path) -> bool:
+    """Returns False for a link, a renamed copy, a damaged run and a run in a newer format."""
     try:
         return not folder.is_symlink() and load_run(folder).id == folder.name
     except LeakmatrixError:

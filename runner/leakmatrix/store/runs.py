@@ -1,4 +1,4 @@
-"""Reads stored runs: DIR/<run>/results.json, with DIR/latest leading to the newest."""
+"""Reads stored runs. Each is DIR/<run>/results.json, and DIR/latest links to the newest."""
 
 import json
 import logging
@@ -33,7 +33,7 @@ def load_run(path: str | Path) -> Run:
 
 
 def find_run(path: Path) -> Path:
-    """The results.json that a path stands for."""
+    """Returns the results.json that a file, a run folder or an output folder stands for."""
     stored = [folder / RESULTS for folder in reversed(run_folders(path))]
     for file in (path, path / RESULTS, path / LATEST / RESULTS, *stored):
         if file.is_file():
@@ -42,12 +42,12 @@ def find_run(path: Path) -> Path:
 
 
 def run_folders(out: Path) -> list[Path]:
-    """The run folders in an output folder, oldest first. Only folders named by a start time count."""
+    """Returns the folders in an output folder that are named by a start time, oldest first."""
     return sorted(file.parent for file in out.glob(f"[0-9]*T[0-9]*/{RESULTS}"))
 
 
 def load_runs(out: Path) -> list[Run]:
-    """Every readable run in an output folder, oldest first. A damaged one is reported and left out."""
+    """Returns every readable run in an output folder, oldest first. It warns of damaged ones."""
     runs = []
     for folder in run_folders(out):
         try:

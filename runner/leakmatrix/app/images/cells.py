@@ -1,4 +1,4 @@
-"""The cells that `build` makes images of, and the images' names."""
+"""Chooses the cells that `build` makes images of, and names the images."""
 
 import re
 from collections.abc import Sequence
@@ -11,11 +11,14 @@ from leakmatrix.plan.jobs import Job, make_plan
 from leakmatrix.spec.matrix import Matrix
 from leakmatrix.stacks.cache import digest
 
+_MAX_TAG_WORDS_CHARS = 110
+"""Docker allows 128 characters in a tag, and the digest needs some of them."""
+
 _REFERENCE = re.compile(r"([\w.-]+(:\d+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*:\w[\w.-]{0,127}", re.ASCII)
 
 
 def jobs_by_cell(matrix: Matrix, cases: Sequence[str], only: Selector) -> list[list[Job]]:
-    """A cell here has each axis that any chosen case needs, and a job for each of those cases."""
+    """Groups the jobs by cell. A cell here has every axis that any chosen case needs."""
     chosen = make_plan(matrix, cases, only).cases
     needs = tuple(axis for axis in matrix.axes if any(axis in case.needs for case in chosen))
     widened = replace(matrix, cases=[replace(case, needs=needs) for case in chosen])
@@ -26,7 +29,7 @@ def jobs_by_cell(matrix: Matrix, cases: Sequence[str], only: Selector) -> list[l
 
 
 def tags(jobs: Sequence[Job], pattern: str | None) -> list[str]:
-    """A tag for each job's cell. {AXIS} in the pattern stands for that axis's version."""
+    """Returns a tag for each job's cell. {AXIS} in the pattern stands for that axis's version."""
     found = [_tag(job, pattern or "leakmatrix-cell", alone=bool(pattern) and len(jobs) == 1) for job in jobs]
     for tag in found:
         if not _REFERENCE.fullmatch(tag):
@@ -43,7 +46,7 @@ def _tag(job: Job, pattern: str, *, alone: bool) -> str:
         return tag
     if alone:
         return f"{tag}:latest"
-    words = "_".join(_word(f"{axis}-{version}") for axis, version in job.cell.items())[:110]
+    words = "_".join(_word(f"{axis}-{version}") for axis, version in job.cell.items())[:_MAX_TAG_WORDS_CHARS]
     return f"{tag}:{words or 'cell'}-{digest(job.cell, job.defaults.base, job.defaults.packages)[:8]}"
 
 

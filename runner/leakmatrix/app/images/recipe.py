@@ -1,4 +1,4 @@
-"""What an image for some jobs of one cell is made of, worked out with or without Docker."""
+"""Works out what the image of one cell is made of, with or without Docker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,36 +17,35 @@ from leakmatrix.stacks.target import Target
 @dataclass(frozen=True)
 class Recipe:
     prepared: Prepared
-    """Its system is the base, without the layers. Its case has no `env`, which may hold secrets."""
+    """The job on the base image, without the apt layers. Its case has no `env`, which may hold secrets."""
     base_spec: BaseImageSpec
     layers: list[Apt]
 
 
 def recipe_for(host: Host, jobs: Sequence[Job]) -> Recipe:
-    """Fetches all that any of the jobs needs."""
+    """Fetches everything that any of the jobs needs, and returns the recipe of their image."""
     if reason := skip_reason(jobs[0], None, host.arch):
         raise NotApplicableError(reason)
     found: list[ComponentSource] = []
-    for piece in (piece for job in jobs for piece in host.component_sources(job)):
-        found += [piece] if piece not in found else []
+    for source in (source for job in jobs for source in host.component_sources(job)):
+        found += [source] if source not in found else []
     packages = list(dict.fromkeys(package for job in jobs for package in job.case.settings.packages))
     settings = jobs[0].case.settings.model_copy(update={"packages": packages, "env": {}})
     job = replace(jobs[0], case=replace(jobs[0].case, settings=settings))
     base_spec, has_docker = base_image_spec(job, found), host.engine.name == "docker"
     system = host.engine.base(base_spec if has_docker else BaseImageSpec())
-    filled = [piece.on(system.target) for piece in found]
+    filled = [source.on(system.target) for source in found]
     if not has_docker and filled != found:
         raise NotApplicableError("Its sources depend on the base image's system", "Use --engine docker.")
     if not has_docker and base_spec == BaseImageSpec():
-        base_spec = BaseImageSpec(
-            parent=f"python:{system.target.python}-slim"
-        )  # the Python that the wheels are for
+        # The image gets the Python that the wheels are for.
+        base_spec = BaseImageSpec(parent=f"python:{system.target.python}-slim")
     stack = StackBuilder(host.cache, host.pins, host.arch).assemble(job, filled, system.target)
     return Recipe(Prepared(job, system, stack), base_spec, apt_layers(filled))
 
 
 def preamble(host: Host, recipe: Recipe) -> str:
-    """The base and the apt layers, as instructions that another machine can follow."""
+    """Returns Dockerfile instructions for the base and the apt layers that another machine can build."""
     name = recipe.base_spec.image or recipe.base_spec.parent or dockerfiles.DEFAULT_PARENT
     name = host.pins.learned.get("images", {}).get(name, {}).get("digest") or name
     start = dockerfiles.start(name) if recipe.base_spec.image else dockerfiles.base(name)

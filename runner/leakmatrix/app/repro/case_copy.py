@@ -1,4 +1,4 @@
-"""The files that a case needs, and no others: a bundle leaves the house."""
+"""Finds the files that a case needs. A bundle is sent to other people, so it must hold no others."""
 
 import os
 import re
@@ -10,14 +10,19 @@ from leakmatrix.stacks.folders import walk
 from leakmatrix.stacks.recipes import case_files
 
 _MAX_FILES = 2000
+"""A case that seems to need more files than this has probably pulled in a whole project."""
 _MAX_BYTES_READ = 1 << 20
+"""A source file that is larger than this is generated, so only its start is searched for names."""
 _QUOTED = re.compile(r"""(?=["']([^"'\n\0]{1,200})["'])""")
 _IMPORTED = re.compile(r"^[ \t]*(?:from|import) +(\w[\w., ]{0,400})", re.MULTILINE)
 _CODE = {".py", ".sh", ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".cmake"}
 
 
 def needed_files(case: Case, never: Collection[Path]) -> list[Path]:
-    """Its source, and the files and packages beside it that code among these names. No hidden files."""
+    """Returns the case's source, and the files and packages beside it that its code names.
+
+    Hidden files are left out.
+    """
     folder = case.root / case.folder
     found: dict[Path, None] = {}
     waiting = [*case_files(case), *(folder / flag for flag in case.settings.flags)]

@@ -1,4 +1,4 @@
-"""A bundle's README.md, and the charts that it shows."""
+"""Writes a bundle's README.md, and the charts that it shows."""
 
 import re
 from pathlib import Path
@@ -34,6 +34,6 @@ def write_report(folder: Path, subject: Subject, stack: dict[str, Any]) -> None:
 
 
 def _block(text: str) -> str:
-    """A fenced block that nothing in the text can end."""
+    """Returns a fenced code block that nothing in the text can end."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{visible(text).strip()}\n{fence}"

@@ -10,6 +10,9 @@ from leakmatrix.model.versions import Selector, describe
 from leakmatrix.plan.jobs import Job, make_plan
 from leakmatrix.spec.matrix import Matrix
 
+_MAX_CELLS_LISTED = 8
+"""This many examples are enough to show what --only takes."""
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -18,12 +21,12 @@ class Subject:
     run: Run
     """The run that the result is from."""
     others: list[Result]
-    """The same case in the other cells."""
+    """The results of the same case in the other cells."""
     control: Result | None
 
 
 def find_subject(matrix: Matrix, case: str, only: Selector, out: Path) -> Subject:
-    """Of several cells, the one with a finding serves if there is just one."""
+    """Finds the stored result. If several cells match and just one has a finding, it takes that one."""
     jobs = make_plan(matrix, [case], only).jobs
     runs = stored_runs(out)
     stored = newest_results(runs)
@@ -36,7 +39,8 @@ def find_subject(matrix: Matrix, case: str, only: Selector, out: Path) -> Subjec
     cells = list(dict.fromkeys(describe(job.cell) for job, _ in pairs))
     if len(cells) > 1:
         raise UsageError(
-            f"That leaves {len(cells)} cells", f"Choose one with --only: {'; '.join(cells[:8])}."
+            f"That leaves {len(cells)} cells",
+            f"Choose one with --only: {'; '.join(cells[:_MAX_CELLS_LISTED])}.",
         )
     job, result = pairs[0]
     controls = (

@@ -1,4 +1,4 @@
-// Two picked results side by side, with what changes from the first to the second.
+// Shows two picked results side by side, with what changes from the first to the second.
 
 const comparison = document.querySelector(".comparison");
 let picks = [];

@@ -1,7 +1,9 @@
 // Draws a layout from pivot.js with the markup of templates/matrix.html, reusing the page's own tiles.
 
 const ON_PHONE = matchMedia("(max-width: 40rem)").matches;
+// With more columns than this, the screen has room only for compact tiles.
 const DENSE_ABOVE = ON_PHONE ? 3 : 12;
+// A browser takes seconds to lay out more squares than this.
 const MAX_SQUARES = 60000;
 
 const grid = document.querySelector(".grid");

@@ -9,7 +9,7 @@ function moveTabStop(tile) {
   tile.tabIndex = 0;
 }
 
-/** The tile in the next row up or down that has any, and there the one nearest to this one. */
+/** Returns the nearest tile in the next row, up or down, that has any tiles. */
 function tileInNextRow(tile, direction) {
   const { left } = tile.getBoundingClientRect();
   const distance = (other) => {

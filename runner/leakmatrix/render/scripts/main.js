@@ -3,6 +3,7 @@
 const form = document.querySelector(".controls");
 const field = (name) => form.elements.namedItem(name);
 const scroller = grid.parentElement;
+// A phone shows this many columns without scrolling sideways.
 const PHONE_COLUMNS = 4;
 let opener = null;
 

@@ -18,18 +18,18 @@ for (const kase of data.cases) {
   for (const number of kase.results) data.results[number].case = kase.name;
 }
 
-/** The number of the result that holds for a case in a cell, or null. */
+/** Returns the number of the result that holds for a case in a cell, or null. */
 function findResult(kase, cell) {
   const found = kase.shapes.map((shape) => kase.byPlace.get(String(project(cell, shape))));
   return found.find((number) => number !== undefined) ?? null;
 }
 
-/** One cell for each different combination of the given axes. */
+/** Returns one cell for each different combination of the given axes. */
 function distinct(cells, axes) {
   return [...new Map(cells.map((cell) => [String(project(cell, axes)), cell])).values()];
 }
 
-/** Where a result that is in no cell goes: in each row or column that agrees with it, or else in its own. */
+/** A result that is in no cell goes in each row or column that agrees with it, or else in its own. */
 function agreeing(listed, own) {
   const found = listed.filter((other) => own.every((value, at) => value === ANY || value === other[at]));
   return found.length ? found : [own];
@@ -66,11 +66,11 @@ function pivot({ across, only, wanted }) {
   const listedLines = casesAcross ? [...rows.values()].map((row) => row.line) : [];
   const listedColumns = [...columns.values()];
   for (const number of cases) {
-    for (const stray of data.cases[number].strays) {
-      const { place } = data.results[stray];
+    for (const unplaced_entry of data.cases[number].unplaced) {
+      const { place } = data.results[unplaced_entry];
       if (!place.every((version, axis) => version === ANY || passes(axis, version))) continue;
       for (const line of agreeing(listedLines, lineOf(number, place))) {
-        for (const column of agreeing(listedColumns, columnOf(number, place))) put(line, column, stray);
+        for (const column of agreeing(listedColumns, columnOf(number, place))) put(line, column, unplaced_entry);
       }
     }
   }

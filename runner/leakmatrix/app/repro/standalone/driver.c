@@ -1,4 +1,4 @@
-// Loops a C or C++ case's step() and prints what grows. The Python twin is loop.py.
+// Loops a C or C++ case's step() and prints what grows. loop.py does the same for Python.
 // Usage: PROGRAM ITERATIONS. It compiles as C or C++.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -22,7 +22,7 @@ static const char *const names[GAUGES] = {"heap", "resident", "device", "fd", "t
 
 #define CALL(name, types, ...) ((int(*) types)dlsym(cuda, name))(__VA_ARGS__)
 
-// In use on the whole GPU. Asking needs a context, so a case that keeps none is lent the primary one.
+// Returns the bytes in use on the whole GPU. That needs a context, so the primary one serves if the case has none.
 static long long device_bytes(void *cuda) {
   void *context = NULL;
   size_t unused = 0, total = 0;

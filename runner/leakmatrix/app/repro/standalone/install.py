@@ -12,6 +12,9 @@ import urllib.request
 import zipfile
 from typing import Any
 
+TIMEOUT_S = 60
+"""A server that sends nothing for this long has stopped."""
+
 
 def install(stack: Any, bundle: str) -> None:
     os.makedirs(os.path.join(bundle, "components"), exist_ok=True)
@@ -32,7 +35,7 @@ def install(stack: Any, bundle: str) -> None:
 
 
 def from_index(component: Any, stack: Any, folder: str) -> None:
-    """The hashes are those of the files for the Python and processor that were measured."""
+    """Installs a wheel. Its hashes are checked only on the Python and processor that were measured."""
     is_same = [*platform.python_version_tuple()[:2], platform.machine()] == stack["wheels_for"]
     hashes = [f"--hash=sha256:{value}" for value in component["hashes"]] if is_same else []
     with open(folder + ".txt", "w") as file:
@@ -44,13 +47,13 @@ def from_index(component: Any, stack: Any, folder: str) -> None:
 
 
 def from_url(component: Any, folder: str) -> str:
-    """Returns the component's top, which may be the one folder in the archive."""
+    """Downloads and unpacks an archive. Returns the component's top folder, which may be inside it."""
     archive, hasher = folder + ".download", hashlib.sha256()
-    with urllib.request.urlopen(component["url"], timeout=60) as reply, open(archive, "wb") as file:
+    with urllib.request.urlopen(component["url"], timeout=TIMEOUT_S) as reply, open(archive, "wb") as file:
         for chunk in iter(lambda: reply.read(1 << 20), b""):
             hasher.update(chunk)
             file.write(chunk)
-    if hasher.hexdigest() != component["sha256"]:  # so it is the very file that was checked and measured
+    if hasher.hexdigest() != component["sha256"]:  # It must be the file that was measured.
         sys.exit(f"{component['url']} has the wrong checksum.")
     if tarfile.is_tarfile(archive):
         shutil.unpack_archive(archive, folder, "tar")
@@ -58,7 +61,7 @@ def from_url(component: Any, folder: str) -> str:
         shutil.unpack_archive(archive, folder, "zip")
         for below, _, names in os.walk(folder):
             for name in names:
-                os.chmod(os.path.join(below, name), 0o755)  # Python's zip reader drops the modes
+                os.chmod(os.path.join(below, name), 0o755)  # Python's zip reader drops the modes.
     else:
         os.mkdir(folder)
         deb = component["url"].endswith(".deb")

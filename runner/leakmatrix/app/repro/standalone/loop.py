@@ -1,4 +1,4 @@
-"""Loops a Python case's step() and prints what grows. The C twin is include/driver.c.
+"""Loops a Python case's step() and prints what grows. include/driver.c does the same for C.
 
 Usage: python3 loop.py CASE.py ITERATIONS
 """
@@ -12,6 +12,7 @@ from typing import Any
 
 NAMES = ("heap", "resident", "device", "fd", "thread")
 ROWS = 10
+"""This many samples show whether the growth is steady, and fit on one screen."""
 
 libc = ctypes.CDLL(None)
 mallinfo = getattr(libc, "mallinfo2", None) or libc.mallinfo
@@ -25,7 +26,7 @@ mallinfo.restype = HeapInfo
 
 
 def driver() -> Any:
-    """The CUDA driver, if the case has loaded it."""
+    """Returns the CUDA driver, if the case has loaded it."""
     try:
         return ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
@@ -33,7 +34,10 @@ def driver() -> Any:
 
 
 def device_bytes(cuda: Any) -> int:
-    """In use on the whole GPU. Asking needs a context, so a case that keeps none is lent the primary one."""
+    """Returns the bytes in use on the whole GPU.
+
+    That needs a context, so the primary one serves if the case has none.
+    """
     context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
     if not cuda or cuda.cuCtxGetCurrent(ctypes.byref(context)):
         return 0

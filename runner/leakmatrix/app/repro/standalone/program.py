@@ -10,6 +10,10 @@ import time
 from .cell import procfs  # type: ignore[import-not-found]
 
 _SET_CHILD_SUBREAPER = 36
+_LINE_INTERVAL_S = 0.25
+"""The first lines are this far apart, so that a short program gets a few. Later ones are rarer."""
+_POLL_S = 0.02
+"""Polling this often notices the program's end promptly, and costs almost nothing."""
 
 
 def gpu_memory() -> str:
@@ -21,7 +25,11 @@ def gpu_memory() -> str:
 
 
 def start(command: str) -> int:
-    """A child's peak counts its parent's memory. So a small shell starts it, ends, and leaves it to us."""
+    """Starts the command and returns its pid.
+
+    A child's peak memory includes its parent's, so a small shell starts it and then exits, which makes it our
+    child.
+    """
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     script = 'exec 3<&0; (read go <&3; exec sh -c "$0" 3<&-) &'
     with subprocess.Popen(["sh", "-c", script, command], stdin=subprocess.PIPE) as shell:
@@ -36,7 +44,7 @@ def stop() -> None:
             os.waitpid(pid, 0)
 
 
-def holdings() -> str:
+def usage_line() -> str:
     processes = procfs.descendants()
     resident = sum(map(procfs.resident_bytes, processes))
     descriptors = sum(len(procfs.entries(f"/proc/{pid}/fd")) for pid in processes)
@@ -45,7 +53,10 @@ def holdings() -> str:
 
 
 def run(command: str, seconds: float) -> "tuple[int, int]":
-    """Its exit code and its peak of resident memory. Unless `seconds` is 0, it is stopped then."""
+    """Returns the command's exit code and peak resident memory.
+
+    It is stopped after `seconds`, unless that is 0.
+    """
     child, started, lines = start(command), time.monotonic(), 1
     try:
         while not seconds or time.monotonic() < started + seconds:
@@ -53,17 +64,20 @@ def run(command: str, seconds: float) -> "tuple[int, int]":
             if pid:
                 code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
                 return code, usage.ru_maxrss * 1024
-            if time.monotonic() > started + lines / 4:
-                print(f"{time.monotonic() - started:6.1f} s: {holdings()}", flush=True)
+            if time.monotonic() > started + lines * _LINE_INTERVAL_S:
+                print(f"{time.monotonic() - started:6.1f} s: {usage_line()}", flush=True)
                 lines += 1 + lines // 10
-            time.sleep(0.02)
+            time.sleep(_POLL_S)
         return 0, 0
     finally:
         stop()
 
 
 def watch(command: str, iterations: int, seconds: float) -> int:
-    """With {iterations}, what a run twice as long holds more is the growth."""
+    """Runs the command.
+
+    With {iterations} it runs twice, and the growth is the difference of the two peaks.
+    """
     if "{iterations}" not in command:
         return run(command, seconds)[0]
     peaks = []

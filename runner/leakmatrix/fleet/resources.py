@@ -1,4 +1,4 @@
-"""What a worker says about itself. It does so in Dask resources, which tasks then ask for."""
+"""Describes each worker with Dask resources: its build, its host and its GPU model. Tasks ask for these."""
 
 import sys
 from collections.abc import Mapping
@@ -12,21 +12,24 @@ _BUILD, _HOST, _GPU = "leakmatrix ", "on host ", "with GPU "
 Resources = dict[str, float]
 
 
-def build() -> str:
-    """Tasks travel as pickles, so all members of a fleet must agree in this."""
+def build_id() -> str:
+    """Returns the versions that a whole fleet must share, because tasks travel as pickles."""
     python = "{}.{}".format(*sys.version_info)
     return f"{own_version()} (Dask {version('distributed')}, Python {python})"
 
 
 def resources(host: str | None = None, gpu_model: str | None = None) -> Resources:
-    """A worker has one of each, and every task takes the first: so a worker runs one task at a time."""
-    named = {_BUILD: build(), _HOST: host, _GPU: gpu_model}
+    """Returns one unit of each resource.
+
+    Every task takes the build's unit, so a worker runs one at a time.
+    """
+    named = {_BUILD: build_id(), _HOST: host, _GPU: gpu_model}
     return {kind + name: 1 for kind, name in named.items() if name}
 
 
 @dataclass(frozen=True)
-class Member:
-    """One worker."""
+class WorkerInfo:
+    """A worker as the scheduler lists it."""
 
     address: str
     offers: Mapping[str, float]
@@ -35,8 +38,8 @@ class Member:
         return next((name.removeprefix(kind) for name in self.offers if name.startswith(kind)), None)
 
     @property
-    def build(self) -> str | None:
-        """None for a Dask worker that is not leakmatrix's."""
+    def build_id(self) -> str | None:
+        """The worker's build, or None for a Dask worker that is not a leakmatrix worker."""
         return self._named(_BUILD)
 
     @property

@@ -1,4 +1,4 @@
-"""The line through a matrix that a bisection walks: one case, one axis, and all else held still."""
+"""Chooses what a bisection searches: one case and the versions of one axis, with the other axes fixed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from packaging.requirements import Requirement
 
 from leakmatrix.catalogue.components import catalogue
-from leakmatrix.decide.standings import Ranks
+from leakmatrix.decide.combinations import VersionOrder
 from leakmatrix.model.errors import UsageError
 from leakmatrix.model.results import Measure
 from leakmatrix.model.suggestions import did_you_mean
@@ -21,33 +21,34 @@ ALL = "all"
 
 
 @dataclass(frozen=True)
-class Line:
+class SearchSpace:
     matrix: Matrix
     case: Case
     axis: str
     versions: list[str]
-    """Oldest first."""
+    """The versions to search, oldest first."""
     held: dict[str, str]
+    """The version at which each other axis is fixed."""
     impossible: list[str]
     """The versions that cannot be combined with `held`."""
 
     def only(self, versions: Sequence[str]) -> dict[str, list[str]]:
         return {axis: [version] for axis, version in self.held.items()} | {self.axis: list(versions)}
 
-    def measuring(self, measure: Measure) -> "Line":
-        """The same line, with the case measuring this alone."""
+    def measuring(self, measure: Measure) -> "SearchSpace":
+        """Returns a copy in which the case takes only this measurement."""
         case = replace(self.case, settings=self.case.settings.model_copy(update={"measure": [measure]}))
         cases = [case if other is self.case else other for other in self.matrix.cases]
         return replace(self, case=case, matrix=replace(self.matrix, cases=cases))
 
 
-def choose_line(
-    matrix: Matrix, word: str, cases: Sequence[str], only: Selector, published: str | None
-) -> Line:
-    """Holds the other axes at the newest versions that go with the most versions of this one."""
-    axis = find_name(word, matrix.axes)
+def choose_search_space(
+    matrix: Matrix, axis_name: str, cases: Sequence[str], only: Selector, published: str | None
+) -> SearchSpace:
+    """Fixes the other axes at the newest versions that go with the most versions of this one."""
+    axis = find_name(axis_name, matrix.axes)
     if not axis:
-        raise UsageError(f"{matrix.file} has no axis {word!r}", did_you_mean(word, matrix.axes))
+        raise UsageError(f"{matrix.file} has no axis {axis_name!r}", did_you_mean(axis_name, matrix.axes))
     if published is not None:
         matrix = matrix.with_versions(axis, _published(matrix, axis, published))
     plan = make_plan(matrix, cases, only)
@@ -60,19 +61,19 @@ def choose_line(
         raise UsageError(f"{case.name} does not need {axis}", "Add the axis to the case's `needs`.")
     used = {name for job in plan.jobs for name in job.stack}
     others = [name for name in matrix.axes if name in used and name != axis]
-    lines: dict[tuple[tuple[str, str], ...], set[str]] = defaultdict(set)
+    spaces: dict[tuple[tuple[str, str], ...], set[str]] = defaultdict(set)
     for cell in plan.cells:
-        lines[tuple((name, cell[name]) for name in others)].add(cell[axis])
-    ranks = Ranks(plan.axes)
-    held = max(lines, key=lambda key: (len(lines[key]), ranks.of(dict(key))), default=())
-    versions = [version for version in plan.axes[axis] if version in lines[held]]
+        spaces[tuple((name, cell[name]) for name in others)].add(cell[axis])
+    ranks = VersionOrder(plan.axes)
+    held = max(spaces, key=lambda key: (len(spaces[key]), ranks.of(dict(key))), default=())
+    versions = [version for version in plan.axes[axis] if version in spaces[held]]
     if len(versions) < 2:
         raise UsageError(
             f"bisect needs two versions of {axis} that can run with the other axes equal",
             "List more in the matrix file, widen --only, or give --published a range.",
         )
-    wanted = {cell[axis] for cell in (*plan.cells, *(cell for cell, _ in plan.left_out))} - lines[held]
-    return Line(matrix, case, axis, versions, dict(held), [v for v in plan.axes[axis] if v in wanted])
+    wanted = {cell[axis] for cell in (*plan.cells, *(cell for cell, _ in plan.left_out))} - spaces[held]
+    return SearchSpace(matrix, case, axis, versions, dict(held), [v for v in plan.axes[axis] if v in wanted])
 
 
 def _published(matrix: Matrix, axis: str, condition: str) -> list[str]:
@@ -93,7 +94,9 @@ def _published(matrix: Matrix, axis: str, condition: str) -> list[str]:
 
 
 def _exact(releases: list[str]) -> list[str]:
-    """In a matrix 1.0 means the newest 1.0.*, so beside a 1.0.1 the release 1.0 is spelled 1.0.0."""
+    """Spells the release 1.0 as 1.0.0 if there is also a 1.0.1, because in a matrix 1.0 means the newest
+    1.0.*.
+    """
 
     def spelled(version: str) -> str:
         return spelled(f"{version}.0") if any(r.startswith(f"{version}.") for r in releases) else version

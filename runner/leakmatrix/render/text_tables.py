@@ -1,14 +1,14 @@
-"""What the terminal and the Markdown summary share: a run in a bounded number of lines of text."""
+"""Fits a run into a bounded number of lines of text, for the terminal and the Markdown summary."""
 
 from dataclasses import dataclass
 
+from leakmatrix.decide.phrases import count
 from leakmatrix.decide.summary import Statement, Summary
 from leakmatrix.model import units
 from leakmatrix.model.results import Run
 from leakmatrix.render.marks import Kind, mark_of, tally
 from leakmatrix.render.matrix import Matrix
 from leakmatrix.render.tables import Row, Square, tables_by_needs
-from leakmatrix.render.text import counted
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,21 @@ class TextTable:
     headings: list[str]
     rows: list[TextRow]
     note: str
-    """Along which axes the results are shared; empty if along none."""
+    """A sentence that names the axes along which the results are shared, if there are any."""
 
 
-def text_tables(run: Run, *, max_columns: int, max_rows: int) -> tuple[list[TextTable], str]:
-    """The matrix, and a line on what was left out. If not all rows fit, findings go first."""
+def tables(run: Run, *, max_columns: int, max_rows: int) -> tuple[list[TextTable], str]:
+    """Returns the matrix, and a line about what was left out.
+
+    If not all rows fit, findings are kept first.
+    """
     matrix = Matrix(run)
-    tables = list(tables_by_needs(matrix, max_columns))
+    groups = list(tables_by_needs(matrix, max_columns))
     skipped = dict.fromkeys(name for name, case in matrix.cases.items() if case.is_skipped)
-    rows = [row for table, _ in tables for row in table.rows if row.case.name not in skipped]
+    rows = [row for table, _ in groups for row in table.rows if row.case.name not in skipped]
     kept = set(map(id, sorted(rows, key=_urgency)[:max_rows]))
     texts = []
-    for table, others in tables:
+    for table, others in groups:
         headings = [
             ", ".join(map(" ".join, zip(table.axis_names, column, strict=True))) or "result"
             for column in table.columns
@@ -43,14 +46,14 @@ def text_tables(run: Run, *, max_columns: int, max_rows: int) -> tuple[list[Text
             texts.append(TextTable(headings, shown, note))
     left_out = []
     if hidden := len(rows) - len(kept):
-        left_out.append(f"{counted(hidden, 'more row')} on the page; findings are shown first.")
+        left_out.append(f"{count(hidden, 'more row')} on the page; findings are shown first.")
     if skipped:
         left_out.append(f"Skipped in every cell: {', '.join(skipped)}.")
     return texts, " ".join(left_out)
 
 
 def sections(summary: Summary) -> list[tuple[str, list[Statement]]]:
-    """The summary's lists that are not empty, with their titles."""
+    """Returns the summary's lists that are not empty, with their titles."""
     titled = {
         "Findings": summary.findings,
         "Changes": summary.changes,
@@ -60,9 +63,9 @@ def sections(summary: Summary) -> list[tuple[str, list[Statement]]]:
 
 
 def totals(run: Run) -> str:
-    """The results by kind: "12 results: 2 leak, 10 clean"."""
-    kinds = ", ".join(f"{count:,} {kind.word}" for kind, count in tally(run.results))
-    return f"{counted(len(run.results), 'result')}: {kinds}" if kinds else "No results"
+    """Counts the results by kind: "12 results: 2 leak, 10 clean"."""
+    kinds = ", ".join(f"{number:,} {kind.word}" for kind, number in tally(run.results))
+    return f"{count(len(run.results), 'result')}: {kinds}" if kinds else "No results"
 
 
 def _urgency(row: Row) -> tuple[bool, bool, bool]:

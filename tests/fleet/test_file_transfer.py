@@ -15,8 +15,8 @@ def test_a_model_travels_with_its_weights_and_only_once(write, tmp_path):
     job, cache, fetched = make_plan(read_matrix(matrix)).jobs[0], Cache(tmp_path / "cache"), []
 
     def carry(path):
-        parcel, files = pack(path)
-        return unpack(cache, parcel, lambda: fetched.append(path) or files)
+        file_set, files = pack(path)
+        return unpack(cache, file_set, lambda: fetched.append(path) or files)
 
     moved = relocate(job, carry)
     model = Path(moved.case.settings.onnx)
@@ -32,11 +32,11 @@ def test_links_out_of_a_folder_are_followed_and_history_stays_behind(write, tmp_
     write("component/.git/config", "private")
     (tmp_path / "component/lib.so.1").symlink_to("../outside/lib.so.1")
     (tmp_path / "component/lib.so").symlink_to("lib.so.1")
-    parcel, files = pack(tmp_path / "component")
-    folder = unpack(Cache(tmp_path / "cache"), parcel, lambda: files)
+    file_set, files = pack(tmp_path / "component")
+    folder = unpack(Cache(tmp_path / "cache"), file_set, lambda: files)
     assert {file.name: file.read_text() for file in folder.iterdir()} == {
         "lib.so": "code",
         "lib.so.1": "code",
     }
     write("outside/lib.so.1", "new code")
-    assert pack(tmp_path / "component")[0] != parcel
+    assert pack(tmp_path / "component")[0] != file_set

@@ -1,4 +1,4 @@
-"""How whole combinations stand: which are the newest with no finding, and the nearest rid of one."""
+"""Ranks whole combinations: finds the newest with no finding, and the nearest one that fixes a finding."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +10,12 @@ from leakmatrix.measurements.timing.statistics import compare_timings, timed_lin
 from leakmatrix.model.results import Result, Run
 from leakmatrix.model.versions import Cell
 
-MOST = 5
+MAX_RECOMMENDED = 5
+"""A longer list of combinations is no longer a recommendation."""
 
 
-class Ranks:
-    """Where each version stands on its axis."""
+class VersionOrder:
+    """Knows the position of each version on its axis."""
 
     def __init__(self, axes: Mapping[str, Sequence[str]]) -> None:
         self._places = {axis: {v: n for n, v in enumerate(versions)} for axis, versions in axes.items()}
@@ -22,7 +23,7 @@ class Ranks:
     def of(self, cell: Cell) -> tuple[int, ...]:
         return tuple(places.get(cell.get(axis, ""), -1) for axis, places in self._places.items())
 
-    def effort(self, start: Cell, end: Cell) -> tuple[bool, int, int]:
+    def move_cost(self, start: Cell, end: Cell) -> tuple[bool, int, int]:
         """Orders moves: upgrades before downgrades, then by axes changed, then by versions crossed."""
         steps = [new - old for old, new in zip(self.of(start), self.of(end), strict=True) if new != old]
         return any(step < 0 for step in steps), len(steps), sum(map(abs, steps))
@@ -30,10 +31,12 @@ class Ranks:
 
 @dataclass(frozen=True)
 class Move:
+    """A change from one combination of versions to another."""
+
     start: dict[str, str]
     end: dict[str, str]
-    rid_of: list[str]
-    """The cases whose findings it ends."""
+    fixes: list[str]
+    """The cases whose findings the move ends."""
     remaining: list[str]
     """The cases that have a finding at both ends."""
     downgrade: bool
@@ -43,15 +46,15 @@ class Move:
         return {axis: version for axis, version in self.end.items() if self.start.get(axis) != version}
 
 
-class Standings:
-    """What a run says about whole combinations, although each result covers only some axes."""
+class Combinations:
+    """Gathers a run's results by whole combination, although each result covers only some axes."""
 
     def __init__(self, run: Run) -> None:
         measured = {result.case for result in run.results if result.is_measured}
         self.unmeasured = [name for name in case_names(run) if name not in measured]
-        """The cases that were measured nowhere, about which no advice says anything."""
+        """The cases that were measured nowhere. The advice does not cover them."""
         self._cases = measured
-        self._ranks = Ranks(run.axes)
+        self._ranks = VersionOrder(run.axes)
         self._slow = {id(result) for result in _still_slow(run)}
         self._index: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Result]]] = defaultdict(dict)
         for result in run.results:
@@ -61,54 +64,59 @@ class Standings:
         tested = {axis for shape in self._index for axis in shape}
         cells = dict.fromkeys(tuple(item for item in cell.items() if item[0] in tested) for cell in run.cells)
         self.cells = sorted(map(dict, cells), key=self._ranks.of, reverse=True)
-        """Newest first, and without the axes that no measured case needs."""
+        """The cells, newest first and without the axes that no measured case needs."""
 
     def results(self, cell: Cell) -> list[Result]:
         return [r for shape, found in self._index.items() for r in found.get(tuple(map(cell.get, shape)), [])]
 
-    def bad(self, cell: Cell) -> list[Result]:
+    def findings(self, cell: Cell) -> list[Result]:
         return [result for result in self.results(cell) if result.is_finding or id(result) in self._slow]
 
-    def is_whole(self, cell: Cell) -> bool:
-        """Whether every case that was measured anywhere was measured here."""
+    def is_fully_measured(self, cell: Cell) -> bool:
+        """Returns whether every case that was measured anywhere was measured in this cell."""
         return bool(self._cases) and {r.case for r in self.results(cell) if r.is_measured} == self._cases
 
     def newest(self) -> list[dict[str, str]]:
-        """The combinations where all passes or is known, except those that another beats on every axis."""
+        """Returns the combinations with no new finding, except those that another is newer than on every
+        axis.
+        """
         kept: list[dict[str, str]] = []
         for cell in self.cells:
             rank = self._ranks.of(cell)
             if any(all(a >= b for a, b in zip(self._ranks.of(k), rank, strict=True)) for k in kept):
                 continue
-            if self.is_whole(cell) and all(result.known is not None for result in self.bad(cell)):
+            if self.is_fully_measured(cell) and all(
+                result.known is not None for result in self.findings(cell)
+            ):
                 kept.append(cell)
-                if len(kept) == MOST:
+                if len(kept) == MAX_RECOMMENDED:
                     break
         return kept
 
     def smallest_move(self, start: Cell) -> Move | None:
-        """The nearest combination that ends a finding and adds none.
+        """Returns the move to the nearest combination that ends a finding and adds none.
 
-        A move that ends all of them comes before one that ends some.
+        A move that ends all of the findings is preferred to one that ends only some.
         """
-        targets = self.bad(start)
+        targets = self.findings(start)
         had = {result.case for result in targets}
         moves = []
         for cell in self.cells:
             results = self.results(cell)
-            has = {result.case for result in self.bad(cell)}
-            if self.is_whole(cell) and has <= had:
+            has = {result.case for result in self.findings(cell)}
+            if self.is_fully_measured(cell) and has <= had:
                 unproven = {t.case for t in targets for r in results if r.case == t.case and not cures(t, r)}
-                if rid_of := sorted(had - has - unproven):
-                    effort = self._ranks.effort(start, cell)
-                    moves.append(
-                        (-len(rid_of), effort, Move(dict(start), cell, rid_of, sorted(has), effort[0]))
-                    )
+                if fixes := sorted(had - has - unproven):
+                    cost = self._ranks.move_cost(start, cell)
+                    moves.append((-len(fixes), cost, Move(dict(start), cell, fixes, sorted(has), cost[0])))
         return min(moves, key=lambda entry: entry[:2])[2] if moves else None
 
 
 def _still_slow(run: Run) -> Iterator[Result]:
-    """A regression is marked only where it began; later versions have it until one is fast again."""
+    """Yields the results that have a regression or inherit one.
+
+    A regression is marked only where it began, but later versions keep it until one is fast again.
+    """
     if not any(result.timing and result.timing.slower for result in run.results):
         return
     for _, line in timed_lines(run.results, run.axes):

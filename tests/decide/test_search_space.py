@@ -1,6 +1,6 @@
 import pytest
 
-from leakmatrix.decide.line import choose_line
+from leakmatrix.decide.search_space import choose_search_space
 from leakmatrix.model.errors import UsageError
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.reader import read_matrix
@@ -24,19 +24,23 @@ def matrix(tmp_path):
 
 
 def test_other_axes_are_held_at_the_newest_that_goes_with_the_most(matrix):
-    line = choose_line(matrix, "lib", ["both"], {}, None)
-    assert (line.held, line.versions) == ({"cuda": "12.4"}, ["1", "2", "3"])
-    jobs = make_plan(line.matrix, ["both"], line.only(["2"])).jobs
+    space = choose_search_space(matrix, "lib", ["both"], {}, None)
+    assert (space.held, space.versions) == ({"cuda": "12.4"}, ["1", "2", "3"])
+    jobs = make_plan(space.matrix, ["both"], space.only(["2"])).jobs
     assert [job.cell for job in jobs] == [{"cuda": "12.4", "lib": "2"}]
 
 
 def test_only_picks_the_line(matrix):
-    line = choose_line(matrix, "lib", ["both"], {"cuda": ["12.9"]}, None)
-    assert (line.held, line.versions, line.impossible) == ({"cuda": "12.9"}, ["2", "3"], ["1"])
+    space = choose_search_space(matrix, "lib", ["both"], {"cuda": ["12.9"]}, None)
+    assert (space.held, space.versions, space.impossible) == ({"cuda": "12.9"}, ["2", "3"], ["1"])
 
 
 def test_a_built_in_axis_takes_its_releases_from_the_catalogue(matrix):
-    assert choose_line(matrix, "cuda", ["both"], {}, ">=12.1,<=12.3").versions == ["12.1", "12.2", "12.3"]
+    assert choose_search_space(matrix, "cuda", ["both"], {}, ">=12.1,<=12.3").versions == [
+        "12.1",
+        "12.2",
+        "12.3",
+    ]
 
 
 def test_a_pip_axis_takes_its_releases_from_the_index_spelled_exactly(matrix, tmp_path, monkeypatch):
@@ -44,7 +48,7 @@ def test_a_pip_axis_takes_its_releases_from_the_index_spelled_exactly(matrix, tm
         (tmp_path / f"lib-{version}-py3-none-any.whl").touch()
     monkeypatch.setenv("UV_DEFAULT_INDEX", tmp_path.as_uri())
     monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
-    assert choose_line(matrix, "lib", ["both"], {}, ">=4").versions == ["4.0.0", "4.0.1", "4.1"]
+    assert choose_search_space(matrix, "lib", ["both"], {}, ">=4").versions == ["4.0.0", "4.0.1", "4.1"]
 
 
 @pytest.mark.parametrize(
@@ -61,4 +65,4 @@ def test_a_pip_axis_takes_its_releases_from_the_index_spelled_exactly(matrix, tm
 )
 def test_what_cannot_be_bisected_is_a_usage_error(matrix, axis, cases, only, published, message):
     with pytest.raises(UsageError, match=message):
-        choose_line(matrix, axis, cases, only, published)
+        choose_search_space(matrix, axis, cases, only, published)

@@ -1,4 +1,4 @@
-"""This host's cache and engine under a matrix's lock file, for commands that measure nothing."""
+"""Opens this host's cache and engine with a matrix's lock file, for commands that measure nothing."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,8 +12,10 @@ from leakmatrix.stacks.lock import lock_path, read_lock, write_lock
 
 
 @contextmanager
-def hosting(file: Path, jobs: Sequence[Job], options: RunOptions, arch: str | None = None) -> Iterator[Host]:
-    """What was resolved reaches the lock file, even if the work is cut short."""
+def open_host(
+    file: Path, jobs: Sequence[Job], options: RunOptions, arch: str | None = None
+) -> Iterator[Host]:
+    """Yields the host. What it resolves is written to the lock file, even if the work is interrupted."""
     locked = read_lock(lock_path(file), frozen=options.frozen, upgrade=options.upgrade)
     base_spec = first_base_image_spec([job for job in jobs if not job.skip])
     with Cache().in_use(), closing(Host(options, locked, base_spec, arch)) as host:
