@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from leakmatrix.measurements.leak.verdict import judge
 from leakmatrix.model.errors import LeakmatrixError, TransientError
-from leakmatrix.model.samples import Recording, Samples
-from leakmatrix.probe.session import Session, parse
+from leakmatrix.model.samples import Samples
+from leakmatrix.probe.protocol import Goal, RunSteps
+from leakmatrix.probe.session import Session
 
 X = list(range(40))
 ANSWER = {
@@ -47,7 +48,7 @@ class Channel:
 
 
 def verdict(data, chunk=4096):
-    recording = parse(Recording, Session(Channel(data, chunk)).ask("advance"))
+    recording = Session(Channel(data, chunk)).ask(RunSteps(goal=Goal()))
     return judge(Samples(mode="steps", gpu=False, recordings=[recording]))
 
 

@@ -1,13 +1,15 @@
 """A double of a cell: it samples a generated series as the supervisor would, under the real stopping rule."""
 
 import random
-from types import SimpleNamespace
 
 import numpy as np
 
-from leakmatrix.measurements.leak.recording import record
+from leakmatrix.drivers.api import ReadyCase
+from leakmatrix.measurements.leak.measurement import LeakMeasurement
 from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.model.samples import Recording, Trace
 from leakmatrix.probe.cell.steps import next_sample
+from leakmatrix.probe.protocol import RunSteps, TraceSteps
 from leakmatrix.spec.sections import CaseSection
 
 LONGEST = 65_537
@@ -21,9 +23,10 @@ class Loop:
         self.x, self.y = [0], [int(self.levels[0])]
         self.jitter = random.Random(0)
 
-    def ask(self, op, iterations=0, seconds=0, **_):
-        if op != "advance":
-            return {}
+    def ask(self, request):
+        if not isinstance(request, RunSteps):
+            return Trace() if isinstance(request, TraceSteps) else Recording(why="iterations", ledger=True)
+        iterations, seconds = request.goal.iterations, request.goal.seconds
         while (done := self.x[-1]) < iterations and (done < 16 or done * self.step_seconds < seconds):
             horizon = min(iterations, seconds / self.step_seconds)
             end = next_sample(done, iterations, horizon, self.jitter)
@@ -38,11 +41,11 @@ class Loop:
             "gauge": {},
         }
         series[self.method][self.resource] = self.y
-        return {"why": "iterations", "series": series, "ledger": True}
+        return Recording(why="iterations", series=series, ledger=True)
 
 
 def verdict(levels, step_seconds=1e-4, method="ledger", resource="heap"):
     session = Loop(levels, step_seconds, method, resource)
-    return judge(
-        record(SimpleNamespace(has_steps=True, session=session, settings=CaseSection(name="generated")))
-    )
+    measurement = LeakMeasurement(ReadyCase(session, CaseSection(name="generated"), has_steps=True))
+    LeakMeasurement.record([measurement], None)
+    return judge(measurement.samples)

@@ -1,11 +1,11 @@
 """Puts a plan and the results so far together as a Run."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from leakmatrix.execute import controls
 from leakmatrix.execute.options import RunOptions
-from leakmatrix.measurements.timing.statistics import mark_slowdowns
+from leakmatrix.measurements.registry import MEASUREMENTS
 from leakmatrix.model.bundled import own_version
 from leakmatrix.model.results import CaseInfo, Known, Result, Run
 from leakmatrix.model.versions import Cell, cell_matches, is_floating, select
@@ -58,10 +58,11 @@ def _covers(entry: Known, cell: Cell, exact: Cell, plan: Plan) -> bool:
 
 def with_results(run: Run, order: Iterable[str], results: Mapping[str, Result]) -> Run:
     ordered = [results[job_id] for job_id in order if job_id in results]
+    marked: Sequence[Result] = [result for result in ordered if not controls.is_self_check(result)]
+    for measurement in MEASUREMENTS:
+        marked = measurement.mark_regressions(marked, run.axes)
     update = {
-        "results": mark_slowdowns(
-            [result for result in ordered if not controls.is_self_check(result)], run.axes
-        ),
+        "results": list(marked),
         "controls": [result for result in ordered if controls.is_self_check(result)],
         "trusted": not any(map(controls.gave_wrong_answer, ordered)),
     }

@@ -1,61 +1,55 @@
-"""A started cell, with its case built and ready to be measured."""
+"""Starts a job's cell, and builds its case there."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.api import MAX_PROCESSES, Sandbox
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute import layout
 from leakmatrix.execute.host import Host, Prepared, default_memory
+from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.probe import kit
+from leakmatrix.probe.protocol import Enter, Limits
 from leakmatrix.probe.session import Session
-from leakmatrix.spec.sections import CaseSection
 
-MAX_OUTPUT = 256 << 20
+MAX_OUTPUT_BYTES = 256 << 20
+"""A case that prints more than this is stuck in a loop of messages."""
 
 
 @dataclass(frozen=True)
-class OpenCell:
+class OpenCell(ReadyCase):
     prepared: Prepared
-    session: Session
     paths: Mapping[str, str]
-    has_steps: bool
-    """Whether the probe drives the loop; otherwise the case is a program."""
+    """Where the cell sees each mount."""
     provided: Mapping[str, list[str]]
     """The file names of each axis's libraries."""
-
-    @property
-    def settings(self) -> CaseSection:
-        return self.prepared.job.case.settings
-
-    @property
-    def takes_iterations(self) -> bool:
-        return "{iterations}" in (self.settings.command or self.settings.args)
 
 
 @contextmanager
 def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenCell]:
-    job = prepared.job
-    memory = job.defaults.memory or default_memory()
+    settings = prepared.job.case.settings
+    memory = prepared.job.defaults.memory or default_memory()
     mounts = {"probe": kit.probe_folder(host.cache)}
     mounts |= layout.case_mounts(prepared) | layout.component_mounts(prepared.stack)
-    if cupti := host.cupti(gpu) if gpu and "leak" in job.case.settings.measure else None:
+    needs_cupti = any(each.counts_cuda_calls for each in measurements_named(settings.measure))
+    if cupti := host.cupti(gpu) if gpu and needs_cupti else None:
         mounts["cupti"] = cupti.parent
     with host.engine.open(Sandbox(prepared.system, mounts, gpu, memory)) as channel:
         session, paths = Session(channel), channel.paths
-        answer = session.ask(
-            "enter",
+        request = Enter(
             layout=layout.layout(prepared, paths, with_driver=bool(gpu)),
             case=layout.case_description(prepared, paths, gpu),
-            limits={
-                "timeout": job.case.settings.timeout,
-                "memory": memory,
-                "processes": MAX_PROCESSES,
-                "output": MAX_OUTPUT,
-                "allowed_errors": job.case.settings.allow_errors,
-            },
-            gpu=gpu and gpu.uuid,
-            cupti=cupti and f"{paths['cupti']}/{cupti.name}",
+            limits=Limits(
+                timeout=settings.timeout,
+                memory=memory,
+                processes=MAX_PROCESSES,
+                output=MAX_OUTPUT_BYTES,
+                allowed_errors=settings.allow_errors,
+            ),
+            gpu=gpu.uuid if gpu else None,
+            cupti=f"{paths['cupti']}/{cupti.name}" if cupti else None,
         )
-        yield OpenCell(prepared, session, paths, answer["steps"], answer["provided"])
+        entered = session.ask(request)
+        yield OpenCell(session, settings, entered.has_steps, prepared, paths, entered.provided)

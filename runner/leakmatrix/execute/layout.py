@@ -1,13 +1,13 @@
-"""What a cell is told about its stack and its case (see probe/cell/environment.py and workplace.py)."""
+"""Describes a job's stack and case to its cell."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from leakmatrix.catalogue.components import catalogue
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute.host import Prepared
+from leakmatrix.probe.protocol import CaseFiles, Component, Layout
 from leakmatrix.stacks.stack import Stack
 
 
@@ -26,13 +26,13 @@ def case_mounts(prepared: Prepared) -> dict[str, Path]:
     )
 
 
-def layout(prepared: Prepared, paths: Mapping[str, str], *, with_driver: bool) -> dict[str, Any]:
+def layout(prepared: Prepared, paths: Mapping[str, str], *, with_driver: bool) -> Layout:
     stack, settings = prepared.stack, prepared.job.case.settings
     folders = [
-        {"path": paths[name], "wheel": folder.is_wheel, "axis": folder.axis}
+        Component(path=paths[name], wheel=folder.is_wheel, axis=folder.axis)
         for name, folder in zip(component_mounts(stack), stack.folders, strict=True)
     ]
-    folders += [{"path": prefix, "wheel": False, "axis": None} for prefix in stack.prefixes]
+    folders += [Component(path=prefix, wheel=False, axis=None) for prefix in stack.prefixes]
     built_in = [catalogue()[axis] for axis in stack.versions if axis in catalogue()]
     env = {
         f"LEAKMATRIX_VERSION_{re.sub('[^A-Z0-9]', '_', axis.upper())}": version
@@ -41,23 +41,23 @@ def layout(prepared: Prepared, paths: Mapping[str, str], *, with_driver: bool) -
     if settings.onnx and "model" in paths:
         env["LEAKMATRIX_ONNX"] = f"{paths['model']}/{Path(settings.onnx).resolve().name}"
     in_image = [pattern for c in built_in if c.name in stack.in_image for pattern in c.owns]
-    return {
-        "folders": folders,
-        "in_image": in_image + ["libcuda.so.1"] * with_driver,
-        "modules": {name: parts for component in built_in for name, parts in component.modules.items()},
-        "env": env | settings.env,
-    }
+    return Layout(
+        folders=folders,
+        in_image=in_image + ["libcuda.so.1"] * with_driver,
+        modules={name: parts for component in built_in for name, parts in component.modules.items()},
+        env=env | settings.env,
+    )
 
 
-def case_description(prepared: Prepared, paths: Mapping[str, str], gpu: Gpu | None) -> dict[str, Any]:
+def case_description(prepared: Prepared, paths: Mapping[str, str], gpu: Gpu | None) -> CaseFiles:
     case, stack = prepared.job.case, prepared.stack
-    return {
-        "kind": case.kind,
-        "folder": str(PurePosixPath(paths["case"], case.folder)),
-        "source": case.source,
-        "command": case.settings.command,
-        "args": case.settings.args,
-        "flags": case.settings.flags,
-        "architecture": gpu.capability.replace(".", "") if gpu else "",
-        "host_nvcc": "cuda" not in stack.versions or "cuda" in stack.in_image,
-    }
+    return CaseFiles(
+        kind=case.kind,
+        folder=str(PurePosixPath(paths["case"], case.folder)),
+        source=case.source,
+        command=case.settings.command,
+        args=case.settings.args,
+        flags=case.settings.flags,
+        architecture=gpu.capability.replace(".", "") if gpu else "",
+        host_nvcc="cuda" not in stack.versions or "cuda" in stack.in_image,
+    )

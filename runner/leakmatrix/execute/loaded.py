@@ -11,6 +11,7 @@ from leakmatrix.execute.layout import component_mounts
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.results import Loaded
 from leakmatrix.model.versions import numbers
+from leakmatrix.probe.protocol import AskVersion
 
 # A component may bundle these, and the interpreter has loaded its own copy long before.
 _EVERYWHERE = {"libstdc++", "libgcc_s", "libz", "libgomp", "libc", "libm", "libffi", "libssl", "libcrypto"}
@@ -61,8 +62,8 @@ def _reported_version(host: Host, cell: OpenCell, path: str, owner: str) -> str 
     prepared = cell.prepared
     key = f"{prepared.system.image} {[folder.path for folder in prepared.stack.folders]}", path
     if key not in host.reported_versions:
-        question = {"path": path, "symbol": report.symbol, "call": report.call}
-        host.reported_versions[key] = cell.session.ask("versions", questions=[question]).get(path, [])
+        question = AskVersion(path=path, symbol=report.symbol, call=report.call)
+        host.reported_versions[key] = cell.session.ask(question).values
     return decode_version(report, host.reported_versions[key])
 
 

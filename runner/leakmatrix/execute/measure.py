@@ -4,8 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from leakmatrix.engines.gpus import Gpu, require_present
 from leakmatrix.execute.cell import OpenCell, open_cell
@@ -13,22 +12,18 @@ from leakmatrix.execute.host import Host, skip_reason
 from leakmatrix.execute.loaded import check_loaded
 from leakmatrix.execute.locks import turn
 from leakmatrix.execute.outcomes import Outcome, case_digest, from_error, make_result
-from leakmatrix.measurements.endings import NOT_APPLICABLE, failure, last_line
-from leakmatrix.measurements.leak import recording as leak_pass
-from leakmatrix.measurements.leak.verdict import judge
-from leakmatrix.measurements.timing.recording import Stopwatch, time_cells
-from leakmatrix.measurements.timing.statistics import summarize_rounds
+from leakmatrix.measurements.api import Measurement
+from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
 from leakmatrix.model.redact import redact
-from leakmatrix.model.samples import Samples
-from leakmatrix.model.units import duration
+from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
 
 log = logging.getLogger(__name__)
 
 
 def measure(host: Host, jobs: Sequence[Job], gpu: Gpu | None, report: Callable[[Outcome], None]) -> None:
-    """Reports one outcome for each job. A passing fault gets two more tries."""
+    """Reports one outcome for each job. A transient fault gets two more tries."""
     for pause in (*TransientError.pauses_s, None):
         again = []
         for job, outcome in _attempt(host, jobs, gpu):
@@ -45,8 +40,7 @@ def measure(host: Host, jobs: Sequence[Job], gpu: Gpu | None, report: Callable[[
 class _Work:
     job: Job
     cell: OpenCell | None = None
-    samples: Samples | None = None
-    stopwatch: Stopwatch | None = None
+    measurements: list[Measurement] = field(default_factory=list)
     seconds: float = 0
     error: Exception | None = None
 
@@ -62,94 +56,57 @@ def _guarded(*affected: _Work) -> Iterator[None]:
 
 
 def _attempt(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple[Job, Outcome]]:
-    """Cells are started and cases built while another job has the GPU."""
+    """Cells are started and cases built while another job has the GPU. A batch's jobs share one case."""
     batch = [_Work(job) for job in jobs]
+    kinds = measurements_named(jobs[0].case.settings.measure)
     with ExitStack() as cells:
         for work in batch:
             with _guarded(work), turn():
                 if reason := skip_reason(work.job, gpu, host.arch):
                     raise NotApplicableError(reason)
                 work.cell = cells.enter_context(open_cell(host, host.prepare(work.job), gpu))
-            if work.cell and "leak" in work.cell.settings.measure:
-                with _guarded(work), turn(gpu):
-                    started = time.monotonic()
-                    work.samples = leak_pass.record(work.cell)
-                    work.seconds = time.monotonic() - started
-            if work.cell and not work.error and "timing" in work.cell.settings.measure:
-                work.stopwatch = Stopwatch(work.cell)
-        if watches := [work.stopwatch for work in batch if work.stopwatch]:
-            with _guarded(*(work for work in batch if work.stopwatch)), turn(gpu, alone=True):
-                time_cells(watches, gpu)
+            for kind in (kind for kind in kinds if not kind.runs_alone):
+                _record(kind, [work], gpu)
+        for kind in (kind for kind in kinds if kind.runs_alone):
+            _record(kind, batch, gpu)
         for work in batch:
             outcome = None
             with _guarded(work), turn():
                 if gpu:
-                    require_present(gpu)  # else its loss would be blamed on the case
+                    require_present(gpu)  # Otherwise its loss would be blamed on the case.
                 outcome = None if work.error else _conclude(host, work, gpu)
             yield work.job, outcome or from_error(work.job, gpu, work.error or LeakmatrixError("No result"))
 
 
+def _record(kind: type[Measurement], batch: Sequence[_Work], gpu: Gpu | None) -> None:
+    ready = [(work, kind(work.cell)) for work in batch if work.cell and not work.error]
+    if not ready:
+        return
+    with _guarded(*(work for work, _ in ready)), turn(gpu, alone=kind.runs_alone):
+        started = time.monotonic()
+        kind.record([measurement for _, measurement in ready], gpu)
+        for work, measurement in ready:
+            work.measurements.append(measurement)
+            work.seconds += (time.monotonic() - started) / len(ready)
+
+
 def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
     assert work.cell
-    fields: dict[str, Any] = {}
-    libraries: set[str] = set()
-    samples = None
-    if work.samples:
-        samples = Samples.model_validate(_redacted(work.samples.model_dump(), work.cell.settings.env))
-        libraries.update(path for recording in work.samples.recordings for path in recording.libraries)
-        fields = vars(judge(samples, work.cell.settings.tolerance)) | {
-            "log": samples.recordings[-1].ending.log
-        }
-    if watch := work.stopwatch:
-        libraries |= watch.libraries
-        fields |= _timing_fields(watch, fields)
-    loaded = check_loaded(host, work.cell, libraries)
+    result = make_result(work.job, gpu, status="clean", reason="")
+    for measurement in work.measurements:
+        result = measurement.judge(result)
+    loaded = check_loaded(host, work.cell, {path for each in work.measurements for path in each.libraries})
     reported = {library.axis: library.version for library in loaded if library.axis and library.version}
-    stack = work.cell.prepared.stack
-    result = make_result(
-        work.job,
-        gpu,
-        **fields,
-        measured=work.cell.settings.measure if fields["status"] not in ("skipped", "error") else [],
-        versions=stack.versions | {axis: reported[axis] for axis in stack.in_image if axis in reported},
-        loaded=loaded,
-        host=host.name,
-        case_digest=case_digest(work.job.case),
-        seconds=round(work.seconds, 3),
-    )
-    return Outcome(result, samples)
-
-
-def _redacted(value: Any, env: dict[str, str]) -> Any:
-    """The samples with credentials taken out of every text that the case wrote."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        return [_redacted(item, env) for item in value]
-    if not isinstance(value, dict):
-        return value
-    cleaned = {key: _redacted(item, env) for key, item in value.items()}
-    cleaned |= {
-        key: redact(value[key], env) for key in ("log", "python_line", "descriptor") if value.get(key)
+    stack, settings = work.cell.prepared.stack, work.cell.settings
+    update = {
+        "reason": redact(result.reason, settings.env),
+        "log": redact(result.log, settings.env),
+        "measured": settings.measure if result.status not in ("skipped", "error") else [],
+        "versions": stack.versions | {axis: reported[axis] for axis in stack.in_image if axis in reported},
+        "loaded": loaded,
+        "host": host.name,
+        "case_digest": case_digest(work.job.case),
+        "seconds": round(work.seconds, 3),
     }
-    return cleaned | (
-        {"errors": [redact(line, env) for line in value["errors"]]} if "errors" in value else {}
-    )
-
-
-def _timing_fields(watch: Stopwatch, leak: dict[str, Any]) -> dict[str, Any]:
-    """What the rounds add to the leak verdict, if there is one. A finding of that verdict stands."""
-    stands = leak.get("status") in ("leak", "failed", "skipped", "error")
-    if watch.error and not stands:
-        raise watch.error
-    if problem := failure(watch.ending):
-        skipped = watch.ending.code == NOT_APPLICABLE
-        status, reason = ("skipped", last_line(watch.ending) or problem) if skipped else ("failed", problem)
-        return {} if stands else {"status": status, "reason": reason, "log": watch.ending.log}
-    timing = summarize_rounds(watch.rounds)
-    if timing:
-        told = f"A step takes {duration(timing.median_s)}, and the first {duration(timing.first_call_s)}."
-    else:
-        causes = " and ".join(sorted({each.disturbance for each in watch.rounds if each.disturbance}))
-        told = f"It could not be timed, because {causes or watch.error}. Run it again on a quiet GPU."
-    status = leak.get("status", "clean") if timing or stands else "inconclusive"
-    reason = f"{leak['reason']} {told}" if leak else f"{told} Leaks were not measured."
-    return {"status": status, "reason": reason, "timing": timing, "log": leak.get("log", watch.ending.log)}
+    samples = next((each.samples for each in work.measurements if each.samples), None)
+    return Outcome(Result.model_validate(dict(result) | update), samples)

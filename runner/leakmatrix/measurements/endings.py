@@ -1,10 +1,11 @@
 """Whether a process ended well, and why it ran out of memory if it did."""
 
+import re
 import signal
 from collections.abc import Sequence
 from typing import Literal
 
-from leakmatrix.model.results import Leak, OutOfMemory
+from leakmatrix.model.results import Leak, OutOfMemory, Status
 from leakmatrix.model.samples import Ending, FailedAllocation
 from leakmatrix.model.units import duration, size
 
@@ -13,10 +14,31 @@ NOT_APPLICABLE = 77
 
 _SHELL_SIGNALS = 128
 _SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
+_LINES_BEFORE_EXIT = 3
+"""A loader's complaint further up, such as TensorFlow's warnings, is not why the process ended."""
+_CANNOT_LOAD = re.compile(
+    r"(?P<name>[\w.+-]+\.so[\w.]*)[:,]? (cannot open shared object file|failed to map segment"
+    r"|wrong ELF class|invalid ELF header|file too short|version `[\w.]+' not found)"
+    r"|(?i:unable to|could not|failed to) (open|load|dlopen)( dynamic| the)?( library)?:? '?(\S*/)?"
+    r"(?P<opened>lib[\w+-]+\.so(\.\d+)*)"
+)
 
 
 def last_line(ending: Ending) -> str:
     return next((line.strip()[:300] for line in reversed(ending.log.splitlines()) if line.strip()), "")
+
+
+def not_measurable(ending: Ending) -> tuple[Status, str] | None:
+    """Returns a status and a reason if the process ended in a way that says nothing about its stack."""
+    if ending.code == NOT_APPLICABLE:
+        return "skipped", last_line(ending) or "The case says that it does not apply here."
+    if not failure(ending):
+        return None
+    lines = [*ending.errors, *ending.log.splitlines()[-_LINES_BEFORE_EXIT:]]
+    if found := next(filter(None, map(_CANNOT_LOAD.search, lines)), None):
+        remedy = "Add what holds it to the case's `needs`, `uses` or `packages`, or to the base image."
+        return "error", f"The library {found['name'] or found['opened']} could not be loaded. {remedy}"
+    return None
 
 
 def failure(ending: Ending, *, looped: bool = False) -> str | None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from leakmatrix.model.units import Resource
+from leakmatrix.model.resources import Resource
 
 FORMAT = 1
 

@@ -1,14 +1,32 @@
 """What the probe measured, raw. Verdicts are pure functions of these values."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from leakmatrix.model.results import Frame, Record
-from leakmatrix.model.units import Resource
+from leakmatrix.model.resources import Resource
+from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
+from leakmatrix.model.results import Record
 
 Count = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
 Measure = Annotated[float, Field(ge=0, le=1e18)]
+StopReason = Literal["timeout", "memory", "processes", "output", "growth", "seconds"]
+PauseReason = Literal["iterations", "seconds", "growth", "limit", "ended"]
+
+Mode = Literal["steps", "ladder", "life"]
+"""The shape of the samples. These are the stored spellings of the three constants below."""
+STEPS: Final = "steps"
+"""One process was sampled between the iterations of its loop."""
+SWEEP: Final = "ladder"
+"""A program was run several times, with rising {iterations}."""
+SINGLE_RUN: Final = "life"
+"""A program was run once."""
+
+
+class Draft(BaseModel):
+    """A stored value that the cell fills in step by step. The host never changes one."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class Series(Record):
@@ -53,7 +71,7 @@ class Lifetime(Record):
     """From its last high until it was freed, or the process ended."""
 
 
-class Site(Record):
+class Site(Draft):
     resource: Resource
     call: str
     stack: list[Frame]
@@ -91,7 +109,7 @@ class Process(Record):
 class Ending(Record):
     code: int | None = 0
     """The exit status, or minus the signal."""
-    stopped: Literal["timeout", "memory", "processes", "output", "growth", "seconds"] | None = None
+    stopped: StopReason | None = None
     limit: float | None = None
     cut_short: bool = False
     """The process ended before its loop did."""
@@ -99,6 +117,11 @@ class Ending(Record):
     seconds: Measure = 0
     errors: list[str] = []
     log: str = ""
+
+    @property
+    def is_good(self) -> bool:
+        """Whether the process ran to its own end, and reported no error."""
+        return not (self.code or self.stopped or self.cut_short or self.errors)
 
 
 class FailedAllocation(Record):
@@ -110,12 +133,12 @@ class FailedAllocation(Record):
     requests: list[Count]
 
 
-class Recording(Record):
+class Recording(Draft):
     """One watched process tree."""
 
     iterations: Annotated[int, Field(ge=1, le=10**12)] | None = None
     """What a program was given for {iterations}."""
-    why: Literal["iterations", "seconds", "growth", "limit", "ended"] = "ended"
+    why: PauseReason = "ended"
     """Why a loop was last paused."""
     series: Series = Series()
     room: dict[Resource, Count] = {}
@@ -135,12 +158,11 @@ class Recording(Record):
 class Samples(Record):
     """All that was recorded for one leak verdict."""
 
-    mode: Literal["steps", "ladder", "life"]
-    """A loop driven by the probe; a program run at rising {iterations}; a program run once."""
+    mode: Mode
     gpu: bool
     recordings: Annotated[list[Recording], Field(min_length=1)]
     traced: Recording | None = None
-    """For a ladder, one more run with stacks taken."""
+    """For a sweep, one more run with stacks taken."""
 
 
 class TimedRound(Record):

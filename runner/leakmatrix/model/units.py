@@ -1,30 +1,17 @@
-"""The watched resources, and how their amounts and durations are written for a person."""
+"""Writes amounts and durations for a person."""
 
-from typing import Literal, get_args
+from leakmatrix.model.resources import TABLE, Resource
 
-Resource = Literal[
-    "device", "pinned", "heap", "mapped", "stream", "event",
-    "context", "module", "graph", "texture", "fd", "thread",
-]  # fmt: skip
-
-RESOURCES: tuple[Resource, ...] = get_args(Resource)
-
-MEMORY: dict[str, str] = {
-    "device": "GPU memory",
-    "pinned": "pinned memory",
-    "heap": "heap",
-    "mapped": "mapped memory",
-}
-"""The resources that are measured in bytes, and what to call them. All others are counted."""
+KIB, MIB = 1 << 10, 1 << 20
 
 
 def number(value: float) -> str:
-    """Three significant digits, without an exponent for large values."""
+    """Returns three significant digits, without an exponent for large values."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def size(count: float) -> str:
-    """Bytes in binary units: "124 B", "8 MiB"."""
+    """Returns bytes in binary units: "124 B", "8 MiB"."""
     for unit in ("B", "KiB", "MiB", "GiB"):
         if abs(count) < 1023.5:
             return f"{number(count)} {unit}"
@@ -32,16 +19,16 @@ def size(count: float) -> str:
     return f"{number(count)} TiB"
 
 
-def amount(resource: str, value: float) -> str:
-    """An amount with its resource: "8 MiB of GPU memory", "1 stream", "2 file descriptors"."""
-    if resource in MEMORY:
-        return f"{size(value)} of {MEMORY[resource]}"
-    noun = "file descriptor" if resource == "fd" else resource
+def amount(resource: Resource, value: float) -> str:
+    """Returns an amount with its resource: "8 MiB of GPU memory", "1 stream", "2 file descriptors"."""
+    noun = TABLE[resource].noun
+    if TABLE[resource].in_bytes:
+        return f"{size(value)} of {noun}"
     return f"{number(value)} {noun}{'' if number(value) == '1' else 's'}"
 
 
 def duration(seconds: float) -> str:
-    """A duration in the largest unit that fits: "13 µs", "4.2 h"."""
+    """Returns a duration in the largest unit that fits: "13 µs", "4.2 h"."""
     scales = [(31_557_600, "years"), (86_400, "days"), (3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms")]
     for scale, unit in [*scales, (1e-6, "µs")]:
         if seconds >= scale:
@@ -50,5 +37,5 @@ def duration(seconds: float) -> str:
 
 
 def times(ratio: float, interval: tuple[float, float]) -> str:
-    """Such as "1.25x as long (1.22x to 1.28x)"."""
+    """Returns a ratio with its interval: "1.25x as long (1.22x to 1.28x)"."""
     return f"{ratio:.2f}x as long ({interval[0]:.2f}x to {interval[1]:.2f}x)"

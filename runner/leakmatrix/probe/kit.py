@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 
 
 def probe_folder(cache: Cache) -> Path:
-    sources = sorted([*HERE.glob("cell/*.py"), *HERE.glob("include/*")])
+    sources = sorted([*HERE.glob("cell/*.py"), *HERE.glob("agent/**/*.py"), *HERE.glob("include/*")])
 
     def fill(folder: Path) -> None:
         for source in sources:
-            (folder / source.parent.name).mkdir(exist_ok=True)
+            (folder / source.relative_to(HERE)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / source.relative_to(HERE))
         compileall.compile_dir(folder, quiet=2)
         if (prebuilt := HERE / "prebuilt" / build.source_digest() / build.LIBRARY).exists():

@@ -1,19 +1,19 @@
-"""The runner's side of the conversation with a cell's supervisor (cell/workplace.py)."""
+"""The host's side of the conversation with a cell's supervisor (cell/server.py)."""
 
 import json
 import logging
 import time
-from typing import Any, Protocol, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any, Protocol
 
 from leakmatrix.model.errors import LeakmatrixError, TransientError
+from leakmatrix.model.results import Record
+from leakmatrix.probe.cell.messages import TYPE_KEY
+from leakmatrix.probe.protocol import Problem, Reply, Request
 
-_MAX_ANSWER = 64 << 20
+_MAX_REPLY_BYTES = 64 << 20
+"""The longest real reply is a few megabytes, so more than this is a stream that has lost its line ends."""
 
 log = logging.getLogger(__name__)
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Channel(Protocol):
@@ -32,38 +32,43 @@ class CellError(LeakmatrixError):
         self.log = log
 
 
-def _garbled() -> TransientError:
-    return TransientError("The samples from the cell are garbled", "Run the job again with --resume.")
+def encode(message: Record) -> str:
+    """Returns one line of JSON, in which each record names its class."""
+    return json.dumps(message, default=lambda record: {TYPE_KEY: type(record).__name__, **dict(record)})
 
 
 class Session:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
 
-    def ask(self, op: str, **arguments: Any) -> dict[str, Any]:
+    def ask(self, request: Request[Reply]) -> Reply:
         started = time.monotonic()
-        self._channel.send(json.dumps({"op": op, **arguments}).encode() + b"\n")
+        self._channel.send(encode(request).encode() + b"\n")
+        try:
+            # A file name that is not UTF-8 arrives as lone surrogates, which nothing could store.
+            data = json.loads(
+                json.dumps(json.loads(self._line()), ensure_ascii=False).encode(errors="replace")
+            )
+            log.debug("The cell took %.4f s for %s.", time.monotonic() - started, type(request).__name__)
+            if isinstance(data, dict) and "problem" in data:
+                problem = Problem.model_validate(data)
+                raise CellError(problem.problem, problem.log)
+            reply: Reply = _reply_class(request).model_validate(data)
+        except (ValueError, RecursionError) as error:
+            remedy = "Run the job again with --resume."
+            raise TransientError("The samples from the cell are garbled", remedy) from error
+        return reply
+
+    def _line(self) -> bytearray:
         line = bytearray()
         while not line.endswith(b"\n"):
             chunk = self._channel.receive()
-            line += chunk if line else chunk.lstrip(b"\n")  # empty lines are heartbeats
-            if len(line) > _MAX_ANSWER:
-                raise _garbled()
-        log.debug("The cell took %.4f s to %s.", time.monotonic() - started, op)
-        try:
-            # A file name that is not UTF-8 arrives as lone surrogates, which nothing could store.
-            answer = json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
-        except (ValueError, RecursionError):
-            raise _garbled() from None
-        if not isinstance(answer, dict):
-            raise _garbled()
-        if "problem" in answer:
-            raise CellError(str(answer["problem"]), str(answer.get("log", "")))
-        return answer
+            line += chunk if line else chunk.lstrip(b"\n")  # Empty lines are heartbeats.
+            if len(line) > _MAX_REPLY_BYTES:
+                raise ValueError("The reply is too long.")
+        return line
 
 
-def parse(model: type[Model], answer: dict[str, Any]) -> Model:
-    try:
-        return model.model_validate(answer)
-    except ValidationError as error:
-        raise _garbled() from error
+def _reply_class(request: Request[Reply]) -> Any:
+    parent: Any = type(request).__base__
+    return parent.__pydantic_generic_metadata__["args"][0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from leakmatrix.decide.history import Point
 from leakmatrix.model import units
+from leakmatrix.model.resources import MEMORY
 from leakmatrix.model.results import Curve, Result
 from leakmatrix.render.marks import resource_name
 
@@ -108,7 +109,7 @@ def _chart(
 
 
 def _labeller(resource: str) -> Callable[[float], str]:
-    return units.size if resource in units.MEMORY else units.number
+    return units.size if resource in MEMORY else units.number
 
 
 def _points(curve: Curve) -> Points:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from leakmatrix.model import units
+from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.results import Leak, Result
 from leakmatrix.model.versions import describe
 
@@ -106,9 +107,9 @@ def rate(leak: Leak) -> str:
     return f"{units.amount(leak.resource, leak.quantity)} {span}"
 
 
-def resource_name(resource: str) -> str:
+def resource_name(resource: Resource) -> str:
     """A resource without an amount: "GPU memory", "file descriptors"."""
-    return units.MEMORY.get(resource) or units.amount(resource, 0).removeprefix("0 ")
+    return MEMORY.get(resource) or units.amount(resource, 0).removeprefix("0 ")
 
 
 def where(result: Result) -> str:
@@ -123,5 +124,5 @@ def tally(results: Iterable[Result]) -> list[tuple[Kind, int]]:
 
 
 def _bytes(leak: Leak) -> float:
-    each = 1 if leak.resource in units.MEMORY else _HANDLE_BYTES.get(leak.resource, _OTHER_HANDLE_BYTES)
+    each = 1 if leak.resource in MEMORY else _HANDLE_BYTES.get(leak.resource, _OTHER_HANDLE_BYTES)
     return leak.quantity * each

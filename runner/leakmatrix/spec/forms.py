@@ -9,9 +9,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from leakmatrix.catalogue.sources import MAX_LINE_LENGTH, KeyProblem, Line, Source, as_list
+from leakmatrix.model.resources import RESOURCES, Resource
 from leakmatrix.model.results import Measure
 from leakmatrix.model.suggestions import closest, did_you_mean
-from leakmatrix.model.units import RESOURCES, Resource, size
+from leakmatrix.model.units import size
 from leakmatrix.model.versions import is_floating
 
 MAX_VERSIONS = 10_000

@@ -1,11 +1,9 @@
 """A cell's self-contained image: its build context, and the instructions that end its Dockerfile."""
 
-import json
 import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from leakmatrix.app.images.recipe import Recipe
 from leakmatrix.engines.docker import daemon, dockerfiles
@@ -15,6 +13,8 @@ from leakmatrix.execute.layout import component_mounts, layout
 from leakmatrix.model.versions import describe
 from leakmatrix.probe import kit
 from leakmatrix.probe.cell.environment import CellEnvironment
+from leakmatrix.probe.protocol import Layout
+from leakmatrix.probe.session import encode
 from leakmatrix.stacks.folders import copy_folder
 
 
@@ -43,10 +43,10 @@ def context_for(prepared: Prepared) -> Context:
         },
         python=any(folder.is_wheel for folder in stack.folders) and prepared.system.target.python,
         paths=_search_paths(described, mounts),
-        env=described["env"],
+        env=described.env,
     )
     folders = {f"cell/{name}": path for name, path in (mounts | {"cell": kit.HERE / "cell"}).items()}
-    return Context(folders, {"cell/layout.json": json.dumps(described)}, instructions)
+    return Context(folders, {"cell/layout.json": encode(described)}, instructions)
 
 
 def bake(engine: DockerEngine, recipe: Recipe, tag: str) -> str:
@@ -60,20 +60,22 @@ def bake(engine: DockerEngine, recipe: Recipe, tag: str) -> str:
         return images.build(dockerfile, tag, "cell", what, folders=context.folders, texts=context.texts)
 
 
-def _search_paths(described: dict[str, Any], mounts: dict[str, Path]) -> dict[str, str]:
+def _search_paths(described: Layout, mounts: dict[str, Path]) -> dict[str, str]:
     """What a cell would set, found in a stand-in for the image's root, so that ENV needs no entrypoint."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch + ROOT).mkdir()
         for name, path in mounts.items():
             Path(scratch + ROOT, name).symlink_to(path)
         folders = [
-            folder | {"path": scratch + os.path.normpath(f"/{folder['path'].lstrip('/')}")}
-            for folder in described["folders"]
+            folder.model_copy(update={"path": scratch + os.path.normpath(f"/{folder.path.lstrip('/')}")})
+            for folder in described.folders
         ]
         for prefix in folders[len(mounts) :]:  # only the image has these
             for name in ("bin", "include", "lib", "lib64"):
-                Path(prefix["path"], name).mkdir(parents=True, exist_ok=True)
-        view = CellEnvironment(described | {"folders": folders, "env": {}}, f"{scratch}{ROOT}/view")
+                Path(prefix.path, name).mkdir(parents=True, exist_ok=True)
+        view = CellEnvironment(
+            described.model_copy(update={"folders": folders, "env": {}}), f"{scratch}{ROOT}/view"
+        )
         inside = {
             name: [entry.removeprefix(scratch) for entry in value.split(":") if entry.startswith(scratch)]
             for name, value in view.environment({}).items()

@@ -19,8 +19,9 @@ from leakmatrix.execute.host import Host
 from leakmatrix.execute.outcomes import case_digest
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.redact import is_secret, redact
+from leakmatrix.model.resources import MEMORY
 from leakmatrix.model.results import Result
-from leakmatrix.model.units import MEMORY, size
+from leakmatrix.model.units import size
 from leakmatrix.model.versions import numbers
 from leakmatrix.probe import kit
 from leakmatrix.spec.matrix import Case
@@ -121,8 +122,8 @@ def _description(subject: Subject, recipe: Recipe) -> dict[str, Any]:
     env = {k: v for k, v in settings.env.items() if not is_secret(k, v) and redact(v, settings.env) == v}
     paths = {name: f"components/{name}" for name in layout.component_mounts(prepared.stack)}
     paths |= {"case": "case", "model": "."}
-    view = layout.layout(prepared, paths, with_driver=settings.gpu)
-    case = layout.case_description(prepared, paths, None)
+    view = layout.layout(prepared, paths, with_driver=settings.gpu).model_dump()
+    case = layout.case_description(prepared, paths, None).model_dump()
     target = prepared.system.target
     return {
         "case": {key: _redacted(value, settings.env) for key, value in case.items()},

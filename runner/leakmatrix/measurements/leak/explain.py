@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from leakmatrix.model.resources import MEMORY
 from leakmatrix.model.results import Leak
-from leakmatrix.model.units import MEMORY, amount, duration, number
+from leakmatrix.model.units import amount, duration, number
 
 _DEEDS = {
     "module": ("loads", "unloads"),

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from leakmatrix.measurements.leak.readings import ON_GPU, Reading, columns, scale_of
+from leakmatrix.measurements.leak.readings import Reading, columns, scale_of
 from leakmatrix.measurements.leak.trend import MIN_RISES, Trend, read_trend, staircase
+from leakmatrix.model.resources import ON_GPU, Resource
 from leakmatrix.model.samples import Recording, Site, Trace
-from leakmatrix.model.units import Resource
 
 MIN_ITERATIONS = 16
 

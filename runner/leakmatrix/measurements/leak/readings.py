@@ -4,22 +4,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from leakmatrix.measurements.leak.trend import Point, Scale, Trend
+from leakmatrix.model.resources import ON_GPU, Resource
 from leakmatrix.model.samples import Recording, Site
-from leakmatrix.model.units import Resource
+from leakmatrix.model.units import KIB, MIB
 
 Method = Literal["ledger", "gauge"]
 
-ON_GPU: tuple[Resource, ...] = (
-    "device",
-    "pinned",
-    "stream",
-    "event",
-    "context",
-    "module",
-    "graph",
-    "texture",
-)
-KIB, MIB = 1 << 10, 1 << 20
+
+MIN_SECONDS = 0.25
+"""A gauge is polled too rarely to tell anything about a shorter run."""
 
 _SCALES: dict[tuple[Method, str], Scale] = {
     ("ledger", "heap"): Scale(2 * KIB, 32 * KIB),  # the driver itself gains some hundred bytes as it runs

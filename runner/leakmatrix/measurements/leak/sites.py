@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from leakmatrix.measurements.leak.readings import ON_GPU
+from leakmatrix.model.resources import ON_GPU, RESOURCES, Resource
 from leakmatrix.model.results import Frame, Leak
 from leakmatrix.model.samples import Site
-from leakmatrix.model.units import RESOURCES, Resource
 
 _SYSTEM = re.compile(r"(libc|libstdc\+\+|libgcc_s|libpthread|libdl|libm|ld)[.-]|\?$")
 _CUDA = re.compile(r"lib(cuda|cudart|cupti|nvidia-\w+)\.so")

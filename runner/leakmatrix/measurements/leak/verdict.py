@@ -3,15 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from leakmatrix.measurements.endings import NOT_APPLICABLE, explain_out_of_memory, failure, last_line
+from leakmatrix.measurements.endings import (
+    explain_out_of_memory,
+    failure,
+    not_measurable,
+)
 from leakmatrix.measurements.leak.explain import explain
 from leakmatrix.measurements.leak.loops import MIN_ITERATIONS, read_loop
-from leakmatrix.measurements.leak.programs import MIN_RUNS, read_single_run, read_sweep
-from leakmatrix.measurements.leak.readings import ON_GPU, Reading
+from leakmatrix.measurements.leak.readings import Reading
+from leakmatrix.measurements.leak.single_run import read_single_run
 from leakmatrix.measurements.leak.sites import site_name, with_causes
+from leakmatrix.measurements.leak.sweep import MIN_RUNS, read_sweep
+from leakmatrix.model.resources import MEMORY, ON_GPU, RESOURCES, Resource
 from leakmatrix.model.results import Curve, Leak, OutOfMemory, Status
-from leakmatrix.model.samples import Recording, Samples
-from leakmatrix.model.units import MEMORY, RESOURCES, Resource, amount, duration
+from leakmatrix.model.samples import SINGLE_RUN, STEPS, SWEEP, Recording, Samples
+from leakmatrix.model.units import amount, duration
 
 _CURVE_POINTS = 64
 _STACK_FRAMES = 24
@@ -32,9 +38,9 @@ class Verdict:
 def read(samples: Samples) -> list[Reading]:
     """What each method says of each resource. None of the GPU's is read for a case that has no GPU."""
     last = samples.recordings[-1]
-    if samples.mode == "steps":
+    if samples.mode == STEPS:
         readings = read_loop(last)
-    elif samples.mode == "life":
+    elif samples.mode == SINGLE_RUN:
         readings = read_single_run(last)
     else:
         readings = read_sweep([run for run in samples.recordings if not run.ending.code], samples.traced)
@@ -44,8 +50,8 @@ def read(samples: Samples) -> list[Reading]:
 def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -> Verdict:
     """The verdict on raw samples. `tolerance` is the growth per iteration that passes."""
     last = samples.recordings[-1]
-    if last.ending.code == NOT_APPLICABLE:
-        return Verdict("skipped", last_line(last.ending) or "The case says that it does not apply here.")
+    if outcome := not_measurable(last.ending):
+        return Verdict(*outcome)
     readings = read(samples)
     strongest = _strongest(readings)
     growing = with_causes([_leak(r, samples) for r in strongest if r.trend.kind == "growing"])
@@ -60,12 +66,12 @@ def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -
         "clean",
         "",
         leaks,
-        limits={} if samples.mode == "life" else limits,
+        limits={} if samples.mode == SINGLE_RUN else limits,
         unwatched=[r for r in RESOURCES if r not in watched and (samples.gpu or r not in ON_GPU)],
         curves=_curves(strongest, samples),
-        iterations=int(x[-1]) if samples.mode == "steps" and x else last.iterations,
+        iterations=int(x[-1]) if samples.mode == STEPS and x else last.iterations,
     )
-    looped = samples.mode == "steps" and not last.ending.cut_short
+    looped = samples.mode == STEPS and not last.ending.cut_short
     if problem := failure(last.ending, looped=looped):
         if last.out_of_memory:
             out_of_memory, problem = explain_out_of_memory(last.out_of_memory, leaks)
@@ -100,7 +106,7 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
     per_second, room = trend.rate * _pace(samples), last.room.get(reading.resource)
     return Leak(
         resource=reading.resource,
-        per_iteration=None if samples.mode == "life" else float(f"{trend.rate / reading.overhead:.7g}"),
+        per_iteration=None if samples.mode == SINGLE_RUN else float(f"{trend.rate / reading.overhead:.7g}"),
         site=site_name(site) if site else last.trace.descriptor if reading.resource == "fd" else None,
         measured_by=reading.method,
         growth=round(trend.growth),
@@ -114,9 +120,9 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
 
 def _pace(samples: Samples) -> float:
     """Units of x in a second."""
-    if samples.mode == "life":
+    if samples.mode == SINGLE_RUN:
         return 1
-    if samples.mode == "ladder":
+    if samples.mode == SWEEP:
         points = [(run.iterations or 0.0, run.ending.seconds) for run in samples.recordings[-2:]]
     else:
         series = samples.recordings[-1].series
@@ -138,13 +144,13 @@ def _curves(readings: Sequence[Reading], samples: Samples) -> list[Curve]:
         if reading.points and (reading.trend.kind != "flat" or reading.resource in ("heap", "device")):
             points = reading.points[:: len(reading.points) // _CURVE_POINTS + 1]
             points += [reading.points[-1]] if points[-1] != reading.points[-1] else []
-            start = reading.points[min(samples.mode == "steps", len(reading.points) - 1)][1]
+            start = reading.points[min(samples.mode == STEPS, len(reading.points) - 1)][1]
             curves.append(
                 Curve(
                     resource=reading.resource,
-                    unit="seconds" if samples.mode == "life" else "iterations",
+                    unit="seconds" if samples.mode == SINGLE_RUN else "iterations",
                     x=[round(x, 4) for x, _ in points],
-                    y=[y - start if x or samples.mode != "steps" else 0 for x, y in points],
+                    y=[y - start if x or samples.mode != STEPS else 0 for x, y in points],
                 )
             )
     return curves
@@ -163,11 +169,11 @@ def _conclusion(
     if last.ending.stopped == "growth" or (last.why == "limit" and not accepted):
         return "inconclusive", "It took its share of memory before a trend showed. Raise `max_growth`."
     if not readings:
-        fewest = f"{MIN_RUNS} runs" if samples.mode == "ladder" else f"{MIN_ITERATIONS} iterations"
+        fewest = f"{MIN_RUNS} runs" if samples.mode == SWEEP else f"{MIN_ITERATIONS} iterations"
         return "inconclusive", f"There are too few samples: a verdict takes {fewest}. Raise `iterations`."
     if unsure:
         what = MEMORY.get(unsure[0].resource, f"the {unsure[0].resource} count")
-        remedy = "Let it run longer" if samples.mode == "life" else "Raise `iterations` and `seconds`"
+        remedy = "Let it run longer" if samples.mode == SINGLE_RUN else "Raise `iterations` and `seconds`"
         return "inconclusive", f"At the end {what} was still rising, but not steadily. {remedy} to settle it."
     extent = _extent(verdict, last)
     if accepted:

@@ -10,9 +10,10 @@ import signal
 import socket
 import subprocess
 import time
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
 from . import procfs
+from .messages import protocol, samples
 from .output import Output
 
 _PATROL_S = 0.05
@@ -73,15 +74,13 @@ def _prepare() -> None:
 
 
 class Child:
-    """`limits` has timeout (seconds without progress), memory, processes, output and allowed_errors."""
-
     def __init__(
-        self, argv: List[str], env: Dict[str, str], cwd: str, limits: Dict[str, Any], channel: bool = False
+        self, argv: List[str], env: Dict[str, str], cwd: str, limits: protocol.Limits, channel: bool = False
     ) -> None:
-        self.stopped: Optional[str] = None
+        self.stopped: Optional[samples.StopReason] = None
         self.channel, theirs = socket.socketpair()
         self._limits = limits
-        self._output = Output(limits["allowed_errors"])
+        self._output = Output(limits.allowed_errors)
         self._before = procfs.memory_kills(), procfs.refused_forks()
         self._received = b""
         if channel:
@@ -149,22 +148,20 @@ class Child:
             os.write(1, b"\n")  # tells the runner that the cell is at work
         return bool(ready)
 
-    def _broken_limit(self) -> Optional[str]:
+    def _broken_limit(self) -> Optional[samples.StopReason]:
         pids = procfs.descendants()
         pids = [pid for pid in pids if pid == self.pid or not _reap(pid)]
         # Outside a container of its own, a cell shares the cgroup's count with others.
         refused = os.getpid() == 1 and procfs.refused_forks() > self._before[1]
-        if refused or len(pids) > self._limits["processes"]:
+        if refused or len(pids) > self._limits.processes:
             return "processes"
-        if all(
-            sum(map(weigh, pids)) > self._limits["memory"] for weigh in (procfs.resident_bytes, _own_share)
-        ):
+        if all(sum(map(weigh, pids)) > self._limits.memory for weigh in (procfs.resident_bytes, _own_share)):
             return "memory"
-        if self._output.size > self._limits["output"]:
+        if self._output.size > self._limits.output:
             return "output"
-        return "timeout" if time.monotonic() - self._progressed > self._limits["timeout"] else None
+        return "timeout" if time.monotonic() - self._progressed > self._limits.timeout else None
 
-    def finish(self) -> Dict[str, Any]:
+    def finish(self, cut_short: bool = False) -> samples.Ending:
         """Waits for the end, removes what is left, and says how it went."""
         while self.running:
             self.receive(_PATROL_S)
@@ -182,12 +179,13 @@ class Child:
         if code and procfs.memory_kills() > self._before[0]:
             self.stopped = "memory"
         self.channel.close()
-        return {
-            "code": code,
-            "stopped": self.stopped,
-            "limit": self._limits.get(self.stopped or ""),
-            "left_behind": len(left),
-            "seconds": ended - self.started,
-            "log": self._output.finish(),
-            "errors": self._output.errors,
-        }
+        return samples.Ending(
+            code=code,
+            stopped=self.stopped,
+            limit=getattr(self._limits, self.stopped or "", None),
+            cut_short=cut_short,
+            left_behind=len(left),
+            seconds=ended - self.started,
+            log=self._output.finish(),
+            errors=self._output.errors,
+        )

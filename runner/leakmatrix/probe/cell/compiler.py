@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from typing import Any, Callable, Dict, List
+from typing import Callable, List, NamedTuple
 
 from .environment import CellEnvironment
+from .messages import protocol
 from .procfs import entries
 from .symbols import Elf
 
@@ -18,20 +19,29 @@ class BuildError(Exception):
     """Its arguments are a sentence and the build's log."""
 
 
+class Built(NamedTuple):
+    programs: List[str]
+    has_steps: bool
+
+
 class Compiler:
     """`run` runs a command in the cell and raises BuildError if it fails."""
 
     def __init__(
-        self, view: CellEnvironment, folder: str, run: Callable[[List[str]], None], options: Dict[str, Any]
+        self,
+        environment: CellEnvironment,
+        folder: str,
+        run: Callable[[List[str]], None],
+        case: protocol.CaseFiles,
     ):
-        self._view, self._folder, self._run = view, folder, run
-        self._flags: List[str] = options["flags"]
-        self._architecture: str = options["architecture"]
-        self._host_nvcc: bool = options["host_nvcc"]
+        self._environment, self._folder, self._run = environment, folder, run
+        self._flags: List[str] = case.flags
+        self._architecture: str = case.architecture
+        self._host_nvcc: bool = case.host_nvcc
         os.makedirs(folder)
 
     def _tool(self, name: str) -> str:
-        found = self._view.which(name)
+        found = self._environment.which(name)
         if not found and (name != "nvcc" or self._host_nvcc):
             found = shutil.which(name) or shutil.which(name, path="/usr/local/cuda/bin")
         if not found:
@@ -40,17 +50,17 @@ class Compiler:
 
     def _libraries(self) -> List[str]:
         """Everything that the cell has; the linker keeps what is used. Plain names go before variants."""
-        shared = sorted(self._view.linkable, key=lambda link: (len(link), link))
+        shared = sorted(self._environment.linkable, key=lambda link: (len(link), link))
         static = [
             os.path.join(folder, name)
-            for folder in self._view.library_path
+            for folder in self._environment.library_path
             for name in entries(folder)
             if name.endswith(".a") and not name.endswith("_static.a") and name.startswith("lib")
         ]
         names = ["-l" + os.path.basename(link)[3:-3] for link in shared]
         return ["-Wl,--as-needed,--allow-shlib-undefined", *names, *static, "-ldl", "-lrt", "-lm"]
 
-    def file(self, source: str, name: str) -> Dict[str, Any]:
+    def file(self, source: str, name: str) -> Built:
         program, compiled = os.path.join(self._folder, name), os.path.join(self._folder, "case.o")
         linker = self._tool("gcc" if source.endswith(".c") else "g++")
         if source.endswith(".cu"):
@@ -76,19 +86,19 @@ class Compiler:
         self._run(
             [linker, "-pthread", compiled, *driver, "-o", program, *link_flags, *self._libraries(), *runtime]
         )
-        return {"programs": [program], "steps": not defines("main")}
+        return Built([program], has_steps=not defines("main"))
 
     def _compile_flags(self) -> List[str]:
         return [f for f in self._flags if not f.startswith(("-l", "-L", "-Wl,")) and not os.path.isfile(f)]
 
-    def project(self, source: str) -> Dict[str, Any]:
+    def project(self, source: str) -> Built:
         cmake = self._tool("cmake")
-        settings = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_LIBRARY_PATH=" + self._view.links]
-        settings += ["-DCMAKE_INCLUDE_PATH=" + ";".join(self._view.includes)]
-        if self._view.which("nvcc"):
-            settings += ["-DCMAKE_CUDA_COMPILER=" + self._view.which("nvcc")]
+        settings = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_LIBRARY_PATH=" + self._environment.links]
+        settings += ["-DCMAKE_INCLUDE_PATH=" + ";".join(self._environment.includes)]
+        if self._environment.which("nvcc"):
+            settings += ["-DCMAKE_CUDA_COMPILER=" + self._environment.which("nvcc")]
         elif not self._host_nvcc:
-            settings += ["-DCUDAToolkit_ROOT=" + self._view.toolkit_without_nvcc()]
+            settings += ["-DCUDAToolkit_ROOT=" + self._environment.toolkit_without_nvcc()]
         if self._architecture:
             settings += ["-DCMAKE_CUDA_ARCHITECTURES=" + self._architecture]
         self._run(
@@ -100,4 +110,4 @@ class Compiler:
             below[:] = sorted(set(below) - {"CMakeFiles", "_deps"})
             paths = (os.path.join(folder, name) for name in sorted(names) if ".so" not in name)
             programs += [path for path in paths if os.access(path, os.X_OK)]
-        return {"programs": programs, "steps": False}
+        return Built(programs, has_steps=False)

@@ -4,9 +4,27 @@ import ctypes
 import mmap
 import os
 from ctypes import c_int64 as i64
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional, cast
 
-RESOURCES = "device pinned heap mapped stream event context module graph texture fd thread".split()  # noqa: SIM905
+from .messages import resources, samples
+
+RESOURCES = cast(
+    List[resources.Resource],
+    [
+        "device",
+        "pinned",
+        "heap",
+        "mapped",
+        "stream",
+        "event",
+        "context",
+        "module",
+        "graph",
+        "texture",
+        "fd",
+        "thread",
+    ],
+)
 COUNTED = RESOURCES[: RESOURCES.index("fd")]
 ON_GPU = [resource for resource in COUNTED if resource not in ("heap", "mapped")]
 PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS, TALLIES = 4096, 1 << 18, 48, 64, 16, 64
@@ -52,7 +70,7 @@ class Process(ctypes.Structure):
         ("tally", Tally * TALLIES),
     )
 
-    def levels(self) -> Dict[str, int]:
+    def levels(self) -> Dict[resources.Resource, int]:
         levels = dict(zip(COUNTED, self.level))
         levels["heap"] += sum(tally.bytes for tally in self.tally[: self.tallies])
         return levels
@@ -95,17 +113,17 @@ class SharedCounters:
         """Why the ledger could not attach to a process that used CUDA, or 0."""
         return -int(min([0, *(process.cupti for process in self.processes())]))
 
-    def out_of_memory(self) -> Any:
+    def out_of_memory(self) -> Optional[samples.FailedAllocation]:
         header = self.header
         if not header.oom_asked:
             return None
         recent = range(max(0, header.request_count - REQUESTS), header.request_count)
-        return {
-            "asked": header.oom_asked,
-            "free": header.oom_free if header.oom_free >= 0 else None,
-            "held": header.oom_held,
-            "requests": [header.requests[index % REQUESTS] for index in recent],
-        }
+        return samples.FailedAllocation(
+            asked=header.oom_asked,
+            free=header.oom_free if header.oom_free >= 0 else None,
+            held=header.oom_held,
+            requests=[header.requests[index % REQUESTS] for index in recent],
+        )
 
     def remove(self) -> None:
         os.unlink(self.path)

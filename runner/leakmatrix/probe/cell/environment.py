@@ -5,7 +5,6 @@ Run as a module (`python3 -m cell.environment LAYOUT FOLDER`), it prints that en
 
 import fnmatch
 import glob
-import json
 import os
 import platform
 import re
@@ -14,6 +13,7 @@ import shutil
 import sys
 from typing import Any, Dict, List
 
+from .messages import decode, protocol
 from .procfs import entries
 
 _TRIPLET = platform.machine() + "-linux-gnu"
@@ -52,9 +52,7 @@ def _unfold(path: str) -> None:
 
 
 class CellEnvironment:
-    """`layout` has folders ({path, wheel, axis}), in_image (library patterns), modules and env."""
-
-    def __init__(self, layout: Dict[str, Any], scratch: str) -> None:
+    def __init__(self, layout: protocol.Layout, scratch: str) -> None:
         self.site, self.links, self.commands = (os.path.join(scratch, n) for n in ("site", "lib", "bin"))
         for folder in (self.site, self.links, self.commands):
             os.makedirs(folder)
@@ -65,26 +63,26 @@ class CellEnvironment:
         self.linkable: List[str] = []
         self._python_path = [self.site]
         self._programs: List[str] = []
-        for folder in layout["folders"]:
-            libraries = self._add_wheel(folder) if folder["wheel"] else self._add_tree(folder["path"])
+        for component in layout.folders:
+            libraries = self._add_wheel(component) if component.wheel else self._add_tree(component.path)
             self.library_path += libraries
             for file in (file for path in libraries for file in _libraries(path)):
                 self._link_library(file)
-                self.provided.setdefault(folder["axis"] or "", []).append(os.path.basename(file))
+                self.provided.setdefault(component.axis or "", []).append(os.path.basename(file))
         system = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *_SYSTEM_FOLDERS]
         for file in (file for folder in system for file in _libraries(folder)):
-            if any(fnmatch.fnmatch(os.path.basename(file), pattern) for pattern in layout["in_image"]):
+            if any(fnmatch.fnmatch(os.path.basename(file), pattern) for pattern in layout.in_image):
                 self._link_library(file)
         self._add_toolkit()
-        self._write_modules(layout["modules"])
-        self._env: Dict[str, str] = layout["env"]
+        self._write_modules(layout.modules)
+        self._env: Dict[str, str] = layout.env
 
-    def _add_wheel(self, folder: Dict[str, Any]) -> List[str]:
-        root = folder["path"]
+    def _add_wheel(self, folder: protocol.Component) -> List[str]:
+        root = folder.path
         _link_into(root, self.site)
         self._programs += _folders(root, "bin")
         # Other packages find their private libraries themselves, and would only shadow the system's.
-        top = "*" if folder["axis"] else "nvidia"
+        top = "*" if folder.axis else "nvidia"
         candidates = _folders(root, top, top + "/lib", top + "/*", top + "/*/lib", top + "/*/lib64")
         return [p for p in sorted(set(candidates)) if _libraries(p) and not p.endswith(".libs")]
 
@@ -170,6 +168,6 @@ class CellEnvironment:
 
 if __name__ == "__main__":
     with open(sys.argv[1]) as layout_file:
-        view = CellEnvironment(json.load(layout_file), sys.argv[2])
-    for variable, value in view.environment(dict(os.environ)).items():
+        joined = CellEnvironment(decode(layout_file.read()), sys.argv[2])
+    for variable, value in joined.environment(dict(os.environ)).items():
         print(f"export {variable}={shlex.quote(value)}")

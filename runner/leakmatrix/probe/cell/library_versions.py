@@ -1,18 +1,17 @@
-"""Asks libraries for their versions. Run as a script, so that no library is loaded into the supervisor."""
+"""Asks a library for its version. It is run as a script, so that no library is loaded into the supervisor."""
 
-import contextlib
 import ctypes
 import json
 import sys
-from typing import Any, Dict, List
+from typing import List
 
 
-def ask(question: Dict[str, Any]) -> List[int]:
-    call = ctypes.CDLL(question["path"])[question["symbol"]]
-    if question["call"] == "return":
+def ask(path: str, symbol: str, convention: str) -> List[int]:
+    call = ctypes.CDLL(path)[symbol]
+    if convention == "return":
         return [call()]
-    values = [ctypes.c_int() for _ in range({"out": 1, "out-pair": 2, "property": 3}[question["call"]])]
-    if question["call"] == "property":
+    values = [ctypes.c_int() for _ in range({"out": 1, "out-pair": 2, "property": 3}[convention])]
+    if convention == "property":
         for index, value in enumerate(values):
             call(index, ctypes.byref(value))
     else:
@@ -21,6 +20,4 @@ def ask(question: Dict[str, Any]) -> List[int]:
 
 
 if __name__ == "__main__":
-    for asked in json.loads(sys.argv[1]):
-        with contextlib.suppress(OSError, AttributeError):
-            print("\n=" + json.dumps([asked["path"], ask(asked)]), flush=True)
+    print("\n=" + json.dumps(ask(*sys.argv[1:])), flush=True)

@@ -5,24 +5,25 @@ import os
 import re
 import resource
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from . import procfs, symbols
-from .counters import COUNTED, RESOURCES, Process, SharedCounters, Site
+from .counters import COUNTED, Process, SharedCounters, Site
 from .device import DeviceGauge
+from .messages import resources, samples
 
 _MAX_THREADS = 2048
 
 
 class Sampler:
-    def __init__(self, board: SharedCounters, device: Optional[DeviceGauge]) -> None:
-        self.board = board
+    def __init__(self, counters: SharedCounters, device: Optional[DeviceGauge]) -> None:
+        self.counters = counters
         self.x: List[float] = []
         self.seconds: List[float] = []
-        self.ledger: Dict[str, List[int]] = {name: [] for name in COUNTED}
-        self.gauge: Dict[str, List[Optional[int]]] = collections.defaultdict(list)
-        self.levels: Dict[str, int] = {}
-        self.counted: Dict[str, int] = {}
+        self.ledger: Dict[resources.Resource, List[int]] = {name: [] for name in COUNTED}
+        self.gauge: Dict[resources.Resource, List[Optional[int]]] = collections.defaultdict(list)
+        self.levels: Dict[resources.Resource, int] = {}
+        self.counted: Dict[resources.Resource, int] = {}
         """The ledger's part of `levels`."""
         self.maps: Dict[int, str] = {}
         self.seen_ns: Dict[int, int] = {}
@@ -33,24 +34,29 @@ class Sampler:
             device.reset()
         self.room = self.free_room()
 
-    def free_room(self) -> Dict[str, int]:
+    def free_room(self) -> Dict[resources.Resource, int]:
         """How much of each resource that can run out is left."""
         host = procfs.available_memory()
-        room = {"heap": host, "mapped": host, "pinned": host, "thread": _MAX_THREADS}
+        room: Dict[resources.Resource, int] = {
+            "heap": host,
+            "mapped": host,
+            "pinned": host,
+            "thread": _MAX_THREADS,
+        }
         room["fd"] = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1 << 16)
         room["device"] = (self._device and self._device.free()) or host
         return room
 
     def living(self) -> Dict[int, Process]:
         """The processes that are alive, by slot."""
-        alive = {slot: process for slot, process in enumerate(self.board.processes()) if process.alive}
+        alive = {slot: process for slot, process in enumerate(self.counters.processes()) if process.alive}
         self._threads = {process.pid: procfs.threads(process.pid) for process in alive.values()}
         for process in alive.values():
             if process.pid and self._threads.get(process.pid) == 0:
                 process.alive = 0  # it was killed before it could say so
         return {slot: process for slot, process in alive.items() if process.alive}
 
-    def take(self, x: float, seconds: float, floors: Optional[Dict[str, int]] = None) -> None:
+    def take(self, x: float, seconds: float, floors: Optional[Dict[resources.Resource, int]] = None) -> None:
         """Adds a sample. `floors` are the lowest levels since the last one, where those are known."""
         living = self.living()
         self.seen_ns.update(dict.fromkeys(living, int(time.monotonic() * 1e9)))
@@ -60,10 +66,10 @@ class Sampler:
         self.counted = {name: sum(levels[name] for levels in each) for name in COUNTED}
         self.levels = dict(self.counted)
         self.x.append(x)
-        self.seconds.append(round(seconds, 6))
+        self.seconds.append(seconds)
         for name, level in self.levels.items():
             self.ledger[name].append(min(level, floors[name]) if floors else level)
-        readings: Dict[str, Optional[int]] = {
+        readings: Dict[resources.Resource, Optional[int]] = {
             "fd": sum(len(procfs.entries(f"/proc/{pid}/fd")) for pid in pids),
             "thread": sum(self._threads.values()),
         }
@@ -75,14 +81,15 @@ class Sampler:
 
     def weigh(self, pid: int) -> None:
         """Adds what the counters missed in the paused process: heap by malloc's word, and other mappings."""
-        header = self.board.header
-        root = next((p for p in self.board.processes() if p.alive and p.pid == pid), None)
+        header = self.counters.header
+        root = next((p for p in self.counters.processes() if p.alive and p.pid == pid), None)
         heap = mapped = None
         if root:
             counted = root.levels()
             heap = header.malloc_used - counted["heap"] - root.own_heap
             mapped = self._mapped_beyond(pid, header.malloc_system + root.own_bytes + counted["mapped"])
-        for name, reading in (("heap", heap), ("mapped", mapped)):
+        readings: Dict[resources.Resource, Optional[int]] = {"heap": heap, "mapped": mapped}
+        for name, reading in readings.items():
             self.gauge[name].append(reading)
             self.levels[name] += reading or 0
 
@@ -100,25 +107,24 @@ class Sampler:
             self.maps[slot] = procfs.read(f"/proc/{process.pid}/maps") or self.maps.get(slot, "")
 
     def load_maps_left_at_exit(self) -> None:
-        for slot in range(len(self.board.processes())):
-            path = f"{self.board.path}.{slot:04d}"
+        for slot in range(len(self.counters.processes())):
+            path = f"{self.counters.path}.{slot:04d}"
             if os.path.exists(path):
                 self.maps[slot] = procfs.read(path)
                 os.unlink(path)
 
-    def describe(self, sites: List[Site]) -> List[Dict[str, Any]]:
+    def stacks(self, sites: List[Site]) -> List[List[samples.Frame]]:
         maps = {slot: procfs.parse_map(self.maps.get(slot, "")) for slot in {s.process for s in sites}}
-        return [
-            {
-                "resource": RESOURCES[site.resource],
-                "call": site.call.decode(),
-                "stack": symbols.frames(site.frames[: site.depth], maps[site.process]),
-            }
-            for site in sites
-        ]
+        return [symbols.frames(site.frames[: site.depth], maps[site.process]) for site in sites]
 
-    def series(self) -> Dict[str, Any]:
-        return {"x": self.x, "seconds": self.seconds, "ledger": self.ledger, "gauge": self.gauge}
+    def recording(self) -> samples.Recording:
+        """Returns what has been sampled so far."""
+        return samples.Recording(
+            series=samples.Series(x=self.x, seconds=self.seconds, ledger=self.ledger, gauge=self.gauge),
+            room=self.room,
+            libraries=libraries(list(self.maps.values())),
+            out_of_memory=self.counters.out_of_memory(),
+        )
 
 
 def libraries(maps: List[str]) -> List[str]:

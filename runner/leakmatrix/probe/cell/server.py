@@ -1,4 +1,4 @@
-"""What the runner can ask of a cell. Each public method is one request; see probe/session.py."""
+"""Carries out the host's requests. probe/protocol.py describes each of them."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from typing import Any, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Union
 
 from . import procfs
 from .child import Child
@@ -14,6 +14,7 @@ from .compiler import BuildError, Compiler
 from .counters import PEAKS, TRACE, WILL_TRACE, SharedCounters
 from .device import DeviceGauge
 from .environment import CellEnvironment
+from .messages import TYPE_KEY, protocol, samples
 from .program import watch_program
 from .sampler import Sampler, libraries
 from .steps import StepWatch
@@ -21,9 +22,14 @@ from .symbols import elf
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 PROBE = os.path.join(os.path.dirname(HERE), "libleakmatrix.so")
-_BUILD_TIMEOUT_S = 1800
+AGENT_BOOT = os.path.join(os.path.dirname(HERE), "agent", "boot")
 
-Answer = Dict[str, Any]
+_BUILD_TIMEOUT_S = 1800
+"""A large CMake project with CUDA code can take this long."""
+_VERSION_TIMEOUT_S = 60
+"""Loading a library of a gigabyte from a cold disk takes tens of seconds."""
+_MAX_TIMED_MAPS = 64
+"""A timed command may start any number of processes. The maps of this many show what it loads."""
 
 
 class CellServer:
@@ -31,75 +37,84 @@ class CellServer:
         self._scratch = scratch
         self._cwd = os.path.join(scratch, "work")
         self._lines = os.path.join(scratch, "lines")
+        self._steps: Optional[StepWatch] = None
 
-    def enter(
-        self, layout: Answer, case: Answer, limits: Answer, gpu: Optional[str], cupti: Optional[str]
-    ) -> Answer:
-        """Sets up the environment, and builds the case if it needs that."""
-        self._limits, self._cupti = limits, cupti
-        view = CellEnvironment(layout, self._scratch)
-        self._env = dict(os.environ, **view.environment(dict(os.environ)))
-        self._env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", LEAKMATRIX_GPU=gpu or "")
-        self._device = DeviceGauge(gpu) if gpu else None
+    def handle(self, request: object) -> object:
+        handlers: Dict[str, Callable[[Any], object]] = {
+            "Enter": self._enter,
+            "RunSteps": self._run_steps,
+            "TraceSteps": self._trace_steps,
+            "FinishSteps": self._finish_steps,
+            "RunProgram": self._run_program,
+            "TimeRound": self._time_round,
+            "AskVersion": self._ask_version,
+        }
+        return handlers[getattr(request, TYPE_KEY)](request)
+
+    def _enter(self, request: protocol.Enter) -> Union[protocol.Entered, protocol.Problem]:
+        self._limits, self._cupti, case = request.limits, request.cupti, request.case
+        environment = CellEnvironment(request.layout, self._scratch)
+        self._env = dict(os.environ, **environment.environment(dict(os.environ)))
+        self._env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", LEAKMATRIX_GPU=request.gpu or "")
+        self._device = DeviceGauge(request.gpu) if request.gpu else None
         # The case works in a folder of links: it sees the files beside it, and what it writes is thrown away.
         os.mkdir(self._cwd)
-        for name in procfs.entries(case["folder"]):
-            os.symlink(os.path.join(case["folder"], name), os.path.join(self._cwd, name))
+        for name in procfs.entries(case.folder):
+            os.symlink(os.path.join(case.folder, name), os.path.join(self._cwd, name))
         try:
-            steps = self._prepare(view, case)
+            has_steps = self._prepare(environment, case)
         except BuildError as error:
-            return {"problem": error.args[0], "log": error.args[1]}
-        return {"steps": steps, "provided": view.provided}
+            return protocol.Problem(problem=error.args[0], log=error.args[1])
+        return protocol.Entered(has_steps=has_steps, provided=environment.provided)
 
-    def _prepare(self, view: CellEnvironment, case: Answer) -> bool:
-        source = os.path.join(case["folder"], case["source"] or "")
-        self._argv: List[str] = [sys.executable, os.path.join(HERE, "driver.py"), source]
-        self._command: Optional[str] = case["command"]
-        if case["kind"] in ("python", "command"):
-            return bool(case["kind"] == "python")
-        compiler = Compiler(view, os.path.join(self._scratch, "build"), self._run_tool, case)
+    def _prepare(self, environment: CellEnvironment, case: protocol.CaseFiles) -> bool:
+        """Builds the case if it needs that, and returns whether it has step()."""
+        source = os.path.join(case.folder, case.source or "")
+        self._argv: List[str] = [sys.executable, os.path.join(AGENT_BOOT, "_leakmatrix.py"), source]
+        self._command = case.command
+        if case.kind in ("python", "command"):
+            return case.kind == "python"
+        compiler = Compiler(environment, os.path.join(self._scratch, "build"), self._run_tool, case)
         name = os.path.splitext(os.path.basename(source))[0]
-        built = compiler.project(source) if case["kind"] == "cmake" else compiler.file(source, name)
-        for program in built["programs"]:
+        built = compiler.project(source) if case.kind == "cmake" else compiler.file(source, name)
+        for program in built.programs:
             link = os.path.join(self._cwd, os.path.basename(program))
             if os.path.islink(link):
                 os.unlink(link)
             os.symlink(program, link)
-        self._argv = built["programs"]
-        if built["steps"]:
+        self._argv = built.programs
+        if built.has_steps:
             return True
         if not self._command and len(self._argv) != 1:
             names = ", ".join(map(os.path.basename, self._argv)) or "none"
             raise BuildError(f"Its programs are: {names}. Say which to run, with `command: ./NAME`", "")
-        self._command = self._command or f"exec {shlex.quote(self._argv[0])} {case['args']}"
+        self._command = self._command or f"exec {shlex.quote(self._argv[0])} {case.args}"
         self._env["PATH"] += "".join(os.pathsep + os.path.dirname(program) for program in self._argv)
         return False
 
-    def _tool(self, argv: List[str], timeout: float) -> Answer:
-        return Child(argv, self._env, self._cwd, dict(self._limits, timeout=timeout)).finish()
+    def _tool(self, argv: List[str], timeout: float) -> samples.Ending:
+        limits = protocol.Limits(**dict(vars(self._limits), timeout=timeout))
+        return Child(argv, self._env, self._cwd, limits).finish()
 
     def _run_tool(self, argv: List[str]) -> None:
         ending = self._tool(argv, _BUILD_TIMEOUT_S)
-        if ending["code"] != 0:
-            lines = [line for line in ending["log"].splitlines() if "rror" in line or "undefined" in line]
-            detail = ending["stopped"] or [*lines, *ending["log"].splitlines()[-1:], "no output"][0].strip()
-            raise BuildError(f"It does not build: {detail}", ending["log"])
+        if ending.code != 0:
+            lines = [line for line in ending.log.splitlines() if "rror" in line or "undefined" in line]
+            detail = ending.stopped or [*lines, *ending.log.splitlines()[-1:], "no output"][0].strip()
+            raise BuildError(f"It does not build: {detail}", ending.log)
 
     def _start(self, env: Dict[str, str], iterations: Optional[int] = None) -> Child:
         argv = self._argv
         if self._command:
-            argv = [
-                shutil.which("sh") or "/bin/sh",
-                "-c",
-                self._command.replace("{iterations}", str(iterations)),
-            ]
+            command = self._command.replace("{iterations}", str(iterations))
+            argv = [shutil.which("sh") or "/bin/sh", "-c", command]
         return Child(argv, dict(self._env, **env), self._cwd, self._limits, channel=not self._command)
 
     def _start_watched(self, flags: int, exact_python: bool, iterations: Optional[int] = None) -> Child:
         self._sampler = Sampler(SharedCounters(os.path.join(self._scratch, "board"), flags), self._device)
-        env = {"LEAKMATRIX_BOARD": self._sampler.board.path, "LEAKMATRIX_LINES": self._lines}
+        env = {"LEAKMATRIX_BOARD": self._sampler.counters.path, "LEAKMATRIX_LINES": self._lines}
         env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self._env.get("LD_PRELOAD")]))
-        if exact_python:  # otherwise Python takes small objects from arenas, a megabyte at a time
+        if exact_python:  # Otherwise Python takes small objects from arenas, a megabyte at a time.
             env["PYTHONMALLOC"] = "malloc"
         if self._cupti:
             env.update(CUDA_INJECTION64_PATH=self._probe_link(), LEAKMATRIX_CUPTI=self._cupti)
@@ -112,17 +127,12 @@ class CellServer:
             os.symlink(PROBE, link)
         return link
 
-    def _close_board(self) -> Answer:
-        self._sampler.board.remove()
-        return self._board_facts()
-
-    def _board_facts(self) -> Answer:
-        board = self._sampler.board
-        return {
-            "hooked": bool(board.processes()) and not self._is_static(),
-            "ledger": bool(self._cupti) and not board.cupti_error(),
-            "out_of_memory": board.out_of_memory(),
-        }
+    def _with_coverage(self, recording: samples.Recording) -> samples.Recording:
+        """Adds whether the probe was loaded, and whether it counted CUDA calls."""
+        counters = self._sampler.counters
+        recording.hooked = bool(counters.processes()) and not self._is_static()
+        recording.ledger = bool(self._cupti) and not counters.cupti_error()
+        return recording
 
     def _is_static(self) -> bool:
         """Whether the command starts with a program that nothing can be preloaded into."""
@@ -131,40 +141,46 @@ class CellServer:
         path = os.path.join(self._cwd, name) if "/" in name else shutil.which(name, path=self._env["PATH"])
         return bool(path and elf(path).is_static)
 
-    def begin(self, max_growth: Optional[int]) -> Answer:
-        self._steps = StepWatch(self._start_watched(WILL_TRACE, True), self._sampler, max_growth)
-        return {}
+    def _run_steps(self, request: protocol.RunSteps) -> samples.Recording:
+        if not self._steps:
+            self._steps = StepWatch(self._start_watched(WILL_TRACE, True), self._sampler, self._lines)
+        return self._with_coverage(self._steps.advance(request.goal))
 
-    def advance(self, iterations: int, seconds: float, growth: int) -> Answer:
-        return dict(self._steps.advance(iterations, seconds, growth), **self._board_facts())
+    def _trace_steps(self, request: protocol.TraceSteps) -> samples.Trace:
+        assert self._steps
+        return self._steps.trace(request.goal)
 
-    def trace(self, iterations: int, seconds: float) -> Answer:
-        return self._steps.trace(iterations, seconds, self._lines)
+    def _finish_steps(self, _: protocol.FinishSteps) -> samples.Recording:
+        assert self._steps
+        recording, self._steps = self._steps.finish(), None
+        self._sampler.counters.remove()
+        return self._with_coverage(recording)
 
-    def finish(self) -> Answer:
-        return dict(self._steps.finish(), **self._close_board())
+    def _run_program(self, request: protocol.RunProgram) -> samples.Recording:
+        goal = request.goal
+        flags = PEAKS | (TRACE if goal.trace else 0)
+        child = self._start_watched(flags, goal.iterations is not None, goal.iterations)
+        recording = watch_program(child, self._sampler, goal)
+        self._sampler.counters.remove()
+        return self._with_coverage(recording)
 
-    def program(
-        self, iterations: Optional[int], trace: bool, seconds: Optional[float], max_growth: Optional[int]
-    ) -> Answer:
-        child = self._start_watched(PEAKS | (TRACE if trace else 0), iterations is not None, iterations)
-        return dict(watch_program(child, self._sampler, seconds, max_growth), **self._close_board())
-
-    def time(self, milliseconds: int, iterations: Optional[int]) -> Answer:
-        """One round in a fresh process, without the probe."""
-        child = self._start({"LEAKMATRIX_ROUND_MS": str(milliseconds)}, iterations)
+    def _time_round(self, request: protocol.TimeRound) -> samples.TimedRound:
+        child = self._start({"LEAKMATRIX_ROUND_MS": str(request.milliseconds)}, request.iterations)
         line, maps, pause = None, [], 0.002
         while line is None and child.running:
             line = child.receive(pause)
             pause = min(pause * 2, 1)
             if line or self._command:
                 maps += [procfs.read(f"/proc/{pid}/maps") for pid in procfs.descendants()]
-                maps = list(set(maps))[-64:]
+                maps = list(set(maps))[-_MAX_TIMED_MAPS:]
         child.send(b".")
-        ending = dict(child.finish(), cut_short=line is None and not self._command)
-        return dict(json.loads(line.decode()) if line else {}, ending=ending, libraries=libraries(maps))
+        ending = child.finish(cut_short=line is None and not self._command)
+        durations = json.loads(line.decode()) if line else {}
+        return samples.TimedRound(ending=ending, libraries=libraries(maps), **durations)
 
-    def versions(self, questions: List[Answer]) -> Answer:
-        argv = [sys.executable, "-S", os.path.join(HERE, "library_versions.py"), json.dumps(questions)]
-        lines = self._tool(argv, 60)["log"].splitlines()
-        return dict(json.loads(line[1:]) for line in lines if line.startswith("=["))
+    def _ask_version(self, request: protocol.AskVersion) -> protocol.LibraryVersion:
+        script = os.path.join(HERE, "library_versions.py")
+        argv = [sys.executable, "-S", script, request.path, request.symbol, request.call]
+        lines = self._tool(argv, _VERSION_TIMEOUT_S).log.splitlines()
+        values: List[int] = next((json.loads(line[1:]) for line in lines if line.startswith("=[")), [])
+        return protocol.LibraryVersion(values=values)

@@ -1,46 +1,49 @@
-"""Watches a case that has step(). It runs as far as the runner asks, and then stands still."""
+"""Watches a case that has step(). It runs as far as the host asks, and then pauses."""
 
 import json
 import random
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from .child import Child
 from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
-from .sampler import Sampler, commonest_descriptor, libraries
+from .goals import allowed_growth
+from .messages import protocol, resources, samples
+from .sampler import Sampler, commonest_descriptor
 
-_BYTES = ("device", "pinned", "heap", "mapped")
 _MAX_WINDOW_S = 0.25
+"""A slow loop is sampled at least this often, so that its limits are checked in time."""
 _MAX_WINDOW_BYTES = 64 << 20
-_MIN_ITERATIONS = 16
+"""A loop that takes this much is sampled at once, so that a fast leak cannot overshoot its limit."""
 _SNAPSHOTS = 4
+"""A site must grow three times in a row to count as steady."""
 _SITES_KEPT = 12
-_SHARE_OF_ROOM = {"fd": 2, "thread": 2}  # and a quarter of any memory
+"""For each resource. Sites beyond these are too small to name."""
 
 
 def next_sample(done: int, end: int, horizon: float, jitter: random.Random) -> int:
-    """When to sample next on the way to `end`, in a loop that will run for at least `horizon` in all.
+    """Returns when to sample next on the way to `end`, in a loop that will run for at least `horizon`.
 
     Windows grow with the loop, and vary, so that no period in the case can hide between them.
-    They are wider in what will only be warm-up. The last is no sliver, whose floor would look like a rise.
+    They are wider in what will only be warm-up. The last is never short, or its floor would look like a rise.
     """
     stride = max(1, int(min(done / 4, max(done / 32, horizon / 64)) * jitter.uniform(0.7, 1.3)))
     return done + stride if done + 1.5 * stride <= end else end
 
 
 class StepWatch:
-    def __init__(self, child: Child, sampler: Sampler, max_growth: Optional[int]) -> None:
-        self._child, self._sampler = child, sampler
-        self._header = sampler.board.header
+    def __init__(self, child: Child, sampler: Sampler, lines_path: str) -> None:
+        """A Python case lists in `lines_path` the lines that its sites refer to."""
+        self._child, self._sampler, self._lines_path = child, sampler, lines_path
+        self._header = sampler.counters.header
         self._jitter = random.Random(0)
         self._elapsed = 0.0
-        self._traced: Optional[Tuple[Dict[str, Any], List[Site]]] = None
+        self._why: samples.PauseReason = "ended"
+        self._traced: Optional[Tuple[samples.Trace, List[Site]]] = None
         self._paused = self._await_sample()
         self._sampler.save_maps()
         self._start = dict(sampler.levels)
         sampler.room = sampler.free_room()
-        self._allowed = {name: room // _SHARE_OF_ROOM.get(name, 4) for name, room in sampler.room.items()}
-        self._allowed.update(dict.fromkeys(_BYTES, max_growth) if max_growth else {})
 
     def _await_sample(self) -> bool:
         header, child = self._header, self._child
@@ -60,110 +63,107 @@ class StepWatch:
         self._sampler.weigh(child.pid)
         return True
 
-    def _horizon(self, iterations: int, seconds: float, growth: int) -> float:
-        """Where the loop would stop, were it to go on taking time and memory as it has."""
-        levels = self._sampler.levels
-        shares = [(levels[name] - self._start[name]) / max(1, most) for name, most in self._allowed.items()]
-        spent = max(self._elapsed / seconds, self._growth() / growth, *shares)
-        return min(iterations, self._header.iteration / spent) if spent > 0 else iterations
-
-    def _run_window(self, until: int) -> None:
+    def _run_window(self, until: int, goal: protocol.Goal) -> None:
         header = self._header
         header.next_sample = until
         for index, name in enumerate(COUNTED):
             level = self._sampler.counted[name]
             header.floor[index] = NEVER
-            header.ceiling[index] = level + _MAX_WINDOW_BYTES if name in _BYTES else NEVER
+            header.ceiling[index] = level + _MAX_WINDOW_BYTES if name in goal.growth else NEVER
         self._child.send(b"+")
         self._paused = self._await_sample()
 
-    def _growth(self) -> int:
-        return max(self._sampler.levels[name] - self._start[name] for name in _BYTES)
+    def _spent(self, amounts: Dict[resources.Resource, int]) -> float:
+        """Returns the largest share of one of these amounts by which the case has grown."""
+        levels, start = self._sampler.levels, self._start
+        return max([0, *((levels[n] - start[n]) / max(1, most) for n, most in amounts.items() if n in start)])
 
-    def _exhausted(self, share: float = 1) -> Optional[str]:
-        levels = self._sampler.levels
-        return next(
-            (n for n, most in self._allowed.items() if levels[n] - self._start[n] > most * share), None
-        )
+    def _reached(self, goal: protocol.Goal) -> Optional[samples.PauseReason]:
+        done = self._header.iteration
+        if not self._paused:
+            return "ended"
+        if done >= (goal.iterations or NEVER):
+            return "iterations"
+        if self._spent(allowed_growth(goal, self._sampler.room)) > 1:
+            return "limit"
+        if done >= goal.min_iterations and self._spent(goal.growth) >= 1:
+            return "growth"
+        return "seconds" if done >= goal.min_iterations and self._elapsed >= (goal.seconds or NEVER) else None
 
-    def advance(self, iterations: int, seconds: float, growth: int) -> Dict[str, Any]:
-        """Runs until the loop has done that many iterations or seconds, or has grown by that many bytes."""
-        why = None
+    def _horizon(self, goal: protocol.Goal) -> float:
+        """Returns where the loop would stop if it went on taking time and memory as it has."""
+        allowed, end = allowed_growth(goal, self._sampler.room), goal.iterations or NEVER
+        spent = max(self._elapsed / (goal.seconds or NEVER), self._spent(goal.growth), self._spent(allowed))
+        return min(end, self._header.iteration / spent) if spent > 0 else end
+
+    def advance(self, goal: protocol.Goal) -> samples.Recording:
+        why = self._reached(goal)
         while why is None:
-            done = self._header.iteration
-            if not self._paused:
-                why = "ended"
-            elif done >= iterations:
-                why = "iterations"
-            elif self._exhausted():
-                why = "limit"
-            elif done >= _MIN_ITERATIONS and self._growth() >= growth:
-                why = "growth"
-            elif done >= _MIN_ITERATIONS and self._elapsed >= seconds:
-                why = "seconds"
-            else:
-                horizon = self._horizon(iterations, seconds, growth)
-                self._run_window(next_sample(done, iterations, horizon, self._jitter))
+            end, horizon = goal.iterations or NEVER, self._horizon(goal)
+            self._run_window(next_sample(self._header.iteration, end, horizon, self._jitter), goal)
+            why = self._reached(goal)
         self._sampler.save_maps()
-        return {"why": why, "series": self._sampler.series(), "room": self._sampler.room}
+        recording = self._sampler.recording()
+        recording.why = self._why = why
+        return recording
 
-    def trace(self, iterations: int, seconds: float, lines_path: str) -> Dict[str, Any]:
-        """Runs on with stacks taken, and gives the sites that grew, with their amounts along the way.
-
-        `finish` gives the last such answer again, with the stacks.
-        """
-        board = self._sampler.board
-        board.header.flags |= TRACE
-        open(lines_path, "a").close()  # a Python driver lists here the lines that sites refer to
-        snapshots: List[List[Any]] = []
+    def trace(self, goal: protocol.Goal) -> samples.Trace:
+        """Runs on with stacks taken, and returns the sites that grew, with their amounts along the way."""
+        counters, allowed = self._sampler.counters, allowed_growth(goal, self._sampler.room)
+        counters.header.flags |= TRACE
+        open(self._lines_path, "a").close()
+        iterations: List[int] = []
+        snapshots: List[List[Tuple[int, int]]] = []
         for _ in range(_SNAPSHOTS):
-            until = self._header.iteration + max(1, iterations // _SNAPSHOTS)
-            deadline = self._elapsed + seconds / _SNAPSHOTS
+            until = self._header.iteration + max(1, (goal.iterations or 0) // _SNAPSHOTS)
+            deadline = self._elapsed + (goal.seconds or NEVER) / _SNAPSHOTS
             while self._paused and self._header.iteration < until and self._elapsed < deadline:
-                if self._exhausted(share=1.5):
+                if self._spent(allowed) > 1:
                     break
                 done = self._header.iteration
-                self._run_window(next_sample(done, until, 4 * done, self._jitter))
-            snapshots.append([self._header.iteration, [(s.amount, s.footprint) for s in board.sites()]])
+                self._run_window(next_sample(done, until, 4 * done, self._jitter), goal)
+            iterations.append(self._header.iteration)
+            snapshots.append([(site.amount, site.footprint) for site in counters.sites()])
         self._sampler.save_maps()
-        living = self._sampler.living()
-        grown = []
-        for index, site in enumerate(board.sites()[: len(snapshots[-1][1])]):
-            history = [held[index] if index < len(held) else (0, 0) for _, held in snapshots]
-            if site.process in living and history[-1][0] > history[0][0]:
-                grown.append((history[-1][0] - history[0][0], site, history))
-        grown.sort(key=lambda item: -item[0])
-        kept = [
-            i for r in range(len(RESOURCES)) for i in [g for g in grown if g[1].resource == r][:_SITES_KEPT]
-        ]
-        with open(lines_path) as file:
+        grown = self._grown_sites(snapshots)
+        with open(self._lines_path) as file:
             lines = [None, *map(json.loads, file)]
         sites = [
-            {
-                "resource": RESOURCES[site.resource],
-                "call": site.call.decode(),
-                "stack": [],
-                "amounts": [amount for amount, _ in history],
-                "footprints": [footprint for _, footprint in history],
-                "python_line": lines[site.line] if site.line < len(lines) else None,
-            }
-            for _, site, history in kept
+            samples.Site(
+                resource=RESOURCES[site.resource],
+                call=site.call.decode(),
+                stack=[],
+                amounts=[amount for amount, _ in history],
+                footprints=[footprint for _, footprint in history],
+                python_line=lines[site.line] if site.line < len(lines) else None,
+            )
+            for site, history in grown
         ]
-        trace = {
-            "iterations": [iteration for iteration, _ in snapshots],
-            "sites": sites,
-            "descriptor": commonest_descriptor([process.pid for process in living.values()]),
-        }
-        self._traced = trace, [site for _, site, _ in kept]
+        descriptor = commonest_descriptor([process.pid for process in self._sampler.living().values()])
+        trace = samples.Trace(iterations=iterations, sites=sites, descriptor=descriptor)
+        self._traced = trace, [site for site, _ in grown]
         return trace
 
-    def finish(self) -> Dict[str, Any]:
-        cut_short = not self._paused
+    def _grown_sites(
+        self, snapshots: List[List[Tuple[int, int]]]
+    ) -> List[Tuple[Site, List[Tuple[int, int]]]]:
+        """Returns the sites of each resource that grew most, each with its amounts and footprints."""
+        living, grown = self._sampler.living(), []
+        for index, site in enumerate(self._sampler.counters.sites()[: len(snapshots[-1])]):
+            history = [held[index] if index < len(held) else (0, 0) for held in snapshots]
+            if site.process in living and history[-1][0] > history[0][0]:
+                grown.append((site, history))
+        grown.sort(key=lambda pair: pair[1][0][0] - pair[1][-1][0])
+        by_resource = ([pair for pair in grown if pair[0].resource == r] for r in range(len(RESOURCES)))
+        return [pair for pairs in by_resource for pair in pairs[:_SITES_KEPT]]
+
+    def finish(self) -> samples.Recording:
         self._child.send(b".")
-        answer: Dict[str, Any] = {"libraries": libraries(list(self._sampler.maps.values()))}
-        if self._traced:  # functions are named while the process ends, which takes the driver a while
-            answer["trace"], sites = self._traced
-            for entry, names in zip(answer["trace"]["sites"], self._sampler.describe(sites)):
-                entry.update(names)
+        recording = self._sampler.recording()
+        if self._traced:  # Stacks are named while the process ends, which takes the CUDA driver a while.
+            recording.trace, sites = self._traced
+            for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):
+                site.stack = stack
             self._child.progress()
-        return dict(answer, ending=dict(self._child.finish(), cut_short=cut_short))
+        recording.why, recording.ending = self._why, self._child.finish(cut_short=not self._paused)
+        return recording

@@ -4,7 +4,6 @@ So when the runner dies, however it dies, the cell kills its processes and goes 
 """
 
 import contextlib
-import json
 import os
 import shutil
 import signal
@@ -13,6 +12,7 @@ import tempfile
 import traceback
 
 from .child import RunnerGone, adopt_orphans, kill_descendants
+from .messages import decode, encode, protocol
 from .server import CellServer
 
 
@@ -20,18 +20,17 @@ def serve() -> None:
     adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="leakmatrix-"))
-    workplace = CellServer(scratch)
+    server = CellServer(scratch)
     try:
         with contextlib.suppress(RunnerGone, BrokenPipeError):
             for line in sys.stdin.buffer:
-                request = json.loads(line.decode())
                 try:
-                    answer = getattr(workplace, request.pop("op"))(**request)
+                    reply = server.handle(decode(line.decode()))
                 except (RunnerGone, BrokenPipeError):
                     raise
                 except Exception as error:
-                    answer = {"problem": f"The probe failed: {error}", "log": traceback.format_exc()}
-                sys.stdout.write(json.dumps(answer, separators=(",", ":")) + "\n")
+                    reply = protocol.Problem(problem=f"The probe failed: {error}", log=traceback.format_exc())
+                sys.stdout.write(encode(reply) + "\n")
                 sys.stdout.flush()
     finally:
         kill_descendants()

@@ -7,8 +7,9 @@ import mmap
 import os
 import struct
 from functools import lru_cache
-from typing import Any, Dict, List, Optional, Tuple
+from typing import List, Optional, Tuple
 
+from .messages import samples
 from .procfs import Mapping
 
 _SYMBOL_TABLES, _FUNCTION, _LOAD, _INTERPRETER = (2, 11), 2, 1, 3
@@ -78,17 +79,17 @@ def demangle(name: str) -> str:
     return name
 
 
-def frames(addresses: List[int], mappings: List[Mapping]) -> List[Dict[str, Any]]:
+def frames(addresses: List[int], mappings: List[Mapping]) -> List[samples.Frame]:
     """The stack without the probe's own frames."""
     found = []
     for address in addresses:
         index = bisect.bisect_right(mappings, (address, 1 << 64)) - 1
         if index < 0 or address >= mappings[index].end or not mappings[index].path:
-            found.append({"library": "?", "function": None, "offset": address})
+            found.append(samples.Frame(library="?", function=None, offset=address))
             continue
         start, _, _, offset, path = mappings[index]
         if not path.endswith("/libleakmatrix.so"):
             offset = elf(path).address_of(address - start + offset)
             function = elf(path).function_at(offset - 1)  # a return address lies after its call
-            found.append({"library": os.path.basename(path), "function": function, "offset": offset})
+            found.append(samples.Frame(library=os.path.basename(path), function=function, offset=offset))
     return found

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
 from typing import Any
 
 from tools import install, program  # type: ignore[import-not-found]
@@ -27,9 +28,8 @@ def build_step(command: "list[str]") -> None:
 
 def reproduce(stack: Any, iterations: int, scratch: str) -> int:
     case, layout = stack["case"], stack["layout"]
-    for folder in layout["folders"]:
-        folder["path"] = os.path.join(HERE, folder["path"])
-    view = CellEnvironment(layout, scratch)
+    folders = [SimpleNamespace(**dict(f, path=os.path.join(HERE, f["path"]))) for f in layout["folders"]]
+    view = CellEnvironment(SimpleNamespace(**dict(layout, folders=folders)), scratch)
     os.environ.update(view.environment(dict(os.environ)))
     os.environ["PYTHONMALLOC"] = "malloc"  # else Python takes small objects a megabyte at a time
     shutil.copytree(os.path.join(HERE, "case"), os.path.join(scratch, "case"))
@@ -40,15 +40,15 @@ def reproduce(stack: Any, iterations: int, scratch: str) -> int:
             [sys.executable, os.path.join(HERE, "tools", "loop.py"), source, str(iterations)]
         )
     if case["kind"] != "command":
-        compiler = Compiler(view, os.path.join(scratch, "build"), build_step, case)
+        compiler = Compiler(view, os.path.join(scratch, "build"), build_step, SimpleNamespace(**case))
         name = os.path.splitext(os.path.basename(source))[0]
         built = compiler.project(source) if case["kind"] == "cmake" else compiler.file(source, name)
-        if built["steps"]:
-            return subprocess.call([built["programs"][0], str(iterations)])
-        for path in built["programs"]:
+        if built.has_steps:
+            return subprocess.call([built.programs[0], str(iterations)])
+        for path in built.programs:
             shutil.copy(path, ".")
             os.environ["PATH"] += os.pathsep + os.path.dirname(path)
-        command = command or f"exec {shlex.quote(built['programs'][0])} {case['args']}"
+        command = command or f"exec {shlex.quote(built.programs[0])} {case['args']}"
     return int(program.watch(command, iterations, stack["seconds"]))
 
 

@@ -1,0 +1,63 @@
+"""What a driver is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leakmatrix.model.samples import Ending, Mode, Recording, Samples
+from leakmatrix.probe.protocol import Goal
+from leakmatrix.probe.session import Session
+from leakmatrix.spec.sections import CaseSection
+
+ROUND_MS = 150
+"""A timing round this long gives a steady median, and is short beside the start of a CUDA process."""
+
+
+@dataclass(frozen=True)
+class ReadyCase:
+    """A case that has been built in a started cell."""
+
+    session: Session
+    settings: CaseSection
+    has_steps: bool
+
+
+@dataclass(frozen=True)
+class Durations:
+    """What one timing round measured, in seconds."""
+
+    first_call_s: float
+    steps_s: Sequence[float]
+    reference_s: Sequence[float]
+    ending: Ending
+    libraries: Sequence[str]
+
+
+class Driver(ABC):
+    """Launches one kind of case, and reads its samples. It decides nothing about them."""
+
+    mode: Mode
+    """The shape of the samples that it gives."""
+
+    def __init__(self, case: ReadyCase) -> None:
+        self.session, self.settings = case.session, case.settings
+
+    @staticmethod
+    @abstractmethod
+    def fits(case: ReadyCase) -> bool:
+        """Returns whether this driver can launch the case."""
+
+    @abstractmethod
+    def watch(self, goal: Goal) -> Samples:
+        """Runs the case under the probe up to the goal, and returns all samples so far."""
+
+    def finish(self, samples: Samples) -> Samples:
+        """Ends whatever `watch` left running, and returns the complete samples."""
+        return samples
+
+    @abstractmethod
+    def time_round(self) -> Durations:
+        """Times the case in a fresh process, without the probe."""
+
+    def _samples(self, *recordings: Recording, traced: Recording | None = None) -> Samples:
+        return Samples(mode=self.mode, gpu=self.settings.gpu, recordings=list(recordings), traced=traced)

@@ -1,0 +1,30 @@
+"""Drives a case that has step(): one process, which pauses between goals."""
+
+from leakmatrix.drivers.api import ROUND_MS, Driver, Durations, ReadyCase
+from leakmatrix.model.samples import STEPS, Recording, Samples
+from leakmatrix.probe.protocol import FinishSteps, Goal, RunSteps, TimeRound, TraceSteps
+
+
+class StepsDriver(Driver):
+    mode = STEPS
+
+    @staticmethod
+    def fits(case: ReadyCase) -> bool:
+        return case.has_steps
+
+    def watch(self, goal: Goal) -> Samples:
+        if goal.trace:
+            trace = self.session.ask(TraceSteps(goal=goal))
+            return self._samples(self._recording.model_copy(update={"trace": trace}))
+        self._recording: Recording = self.session.ask(RunSteps(goal=goal))
+        return self._samples(self._recording)
+
+    def finish(self, samples: Samples) -> Samples:
+        """The series ends where tracing began, since taking stacks slows the loop and takes memory."""
+        finished = self.session.ask(FinishSteps())
+        return self._samples(finished.model_copy(update={"series": self._recording.series}))
+
+    def time_round(self) -> Durations:
+        timed = self.session.ask(TimeRound(milliseconds=ROUND_MS))
+        steps, reference = ([ns / 1e9 for ns in calls] for calls in (timed.steps_ns, timed.reference_ns))
+        return Durations(timed.first_ns / 1e9, steps, reference, timed.ending, timed.libraries)

@@ -1,0 +1,73 @@
+"""Times a case in several cells. Each round is a fresh process, and the cells take turns."""
+
+import random
+from collections.abc import Sequence
+from typing import Self
+
+from leakmatrix.drivers.api import ReadyCase
+from leakmatrix.engines.gpus import Gpu, disturbances
+from leakmatrix.measurements.api import Measurement
+from leakmatrix.measurements.endings import failure, not_measurable
+from leakmatrix.measurements.timing.compare import timing_differences
+from leakmatrix.measurements.timing.statistics import Round, mark_slowdowns, summarize_rounds
+from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.results import Result
+from leakmatrix.model.samples import Ending
+from leakmatrix.model.units import duration
+
+
+class TimingMeasurement(Measurement):
+    name = "timing"
+    runs_alone = True
+    compare = staticmethod(timing_differences)
+    mark_regressions = staticmethod(mark_slowdowns)
+
+    def __init__(self, case: ReadyCase) -> None:
+        super().__init__(case)
+        self._rounds: list[Round] = []
+        self._ending = Ending()
+        self._error: LeakmatrixError | None = None
+
+    @classmethod
+    def record(cls, cells: Sequence[Self], gpu: Gpu | None) -> None:
+        """The order changes each round, so that no drift of the machine favours a cell."""
+        order = random.Random(0)
+        for _ in range(max(cell.settings.rounds for cell in cells)):
+            for cell in order.sample(cells, len(cells)):
+                try:
+                    if not cell._error and cell._ending.is_good:
+                        cell._take_round(gpu)
+                except LeakmatrixError as error:
+                    cell._error = error
+
+    def _take_round(self, gpu: Gpu | None) -> None:
+        with disturbances(gpu) as disturbed:
+            timed = self.driver.time_round()
+        self._ending = timed.ending
+        self.libraries.update(timed.libraries)
+        disturbance = " and ".join(sorted(disturbed)) or None
+        self._rounds.append(Round(timed.first_call_s, timed.steps_s, timed.reference_s, disturbance))
+
+    def judge(self, result: Result) -> Result:
+        """A finding or an error of an earlier measurement stands."""
+        stands = result.status in ("leak", "failed", "skipped", "error")
+        if self._error and not stands:
+            raise self._error
+        if problem := failure(self._ending):
+            status, reason = not_measurable(self._ending) or ("failed", problem)
+            ended = {"status": status, "reason": reason, "log": self._ending.log}
+            return result if stands else result.model_copy(update=ended)
+        timing = summarize_rounds(self._rounds)
+        if timing:
+            text = f"A step takes {duration(timing.median_s)}, and the first {duration(timing.first_call_s)}."
+        else:
+            causes = " and ".join(sorted({each.disturbance for each in self._rounds if each.disturbance}))
+            text = f"It could not be timed, because {causes or self._error}. Run it again on a quiet GPU."
+        with_leaks = "leak" in self.settings.measure
+        update = {
+            "status": result.status if timing or stands else "inconclusive",
+            "reason": f"{result.reason} {text}" if with_leaks else f"{text} Leaks were not measured.",
+            "timing": timing,
+            "log": result.log if with_leaks else self._ending.log,
+        }
+        return result.model_copy(update=update)

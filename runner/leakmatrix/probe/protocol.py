@@ -1,0 +1,147 @@
+"""The requests that the host sends to a cell, and their replies.
+
+These classes and those of model/samples.py are the one definition of the protocol. The cell has no pydantic,
+so cell/messages.py gives it the same messages as plain namespaces, which mypy checks against these classes.
+"""
+
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from leakmatrix.model.resources import Resource
+from leakmatrix.model.results import Record
+from leakmatrix.model.samples import Recording, TimedRound, Trace
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+class Request(Record, Generic[Reply]):
+    """A request. Its type argument is the class of its reply."""
+
+
+class Problem(Record):
+    """The reply to any request that the cell could not carry out."""
+
+    problem: str
+    log: str
+
+
+class Component(Record):
+    """A read-only folder that holds a component, as the cell sees it."""
+
+    path: str
+    wheel: bool
+    axis: str | None
+
+
+class Layout(Record):
+    """The parts that the cell joins into one environment."""
+
+    folders: list[Component]
+    in_image: list[str]
+    """File name patterns of the libraries that the image provides."""
+    modules: dict[str, list[str]]
+    """Python modules to write. Each imports its parts, and re-exports the last."""
+    env: dict[str, str]
+
+
+class CaseFiles(Record):
+    """Where a case is, and how to build and start it."""
+
+    kind: Literal["python", "native", "cmake", "command"]
+    folder: str
+    source: str | None
+    command: str | None
+    args: str
+    flags: list[str]
+    architecture: str
+    """The GPU's compute capability without its dot; empty without a GPU."""
+    host_nvcc: bool
+    """Whether an nvcc from outside the cell's components may be used."""
+
+
+class Limits(Record):
+    """A process tree that passes one of these limits is killed, and its case fails."""
+
+    timeout: float
+    """Seconds without progress."""
+    memory: int
+    processes: int
+    output: int
+    allowed_errors: list[str]
+
+
+class Goal(Record):
+    """How far a case should run next. The stopping rule chooses it; the cell only checks it."""
+
+    iterations: int | None = None
+    seconds: float | None = None
+    growth: dict[Resource, int] = {}
+    """A loop pauses once one of these has grown by this much."""
+    min_iterations: int = 0
+    """Neither `seconds` nor `growth` pauses a loop before this many iterations."""
+    share_of_free: dict[Resource, float] = {}
+    """The case stops once it has taken this share of what was free at its start."""
+    max_growth: dict[Resource, int] = {}
+    """These amounts replace the shares."""
+    trace: bool = False
+    """Whether to take stacks. A loop then runs for `iterations` and `seconds` more."""
+
+
+class Entered(Record):
+    has_steps: bool
+    """Whether the case has step(); otherwise it is a program with its own loop."""
+    provided: dict[str, list[str]]
+    """The file names of each axis's libraries."""
+
+
+class Enter(Request[Entered]):
+    """Sets up the environment, and builds the case if it needs that. It is the first request."""
+
+    layout: Layout
+    case: CaseFiles
+    limits: Limits
+    gpu: str | None
+    cupti: str | None
+
+
+class RunSteps(Request[Recording]):
+    """Runs step() up to a goal, and leaves the process paused. The first such request starts the process."""
+
+    goal: Goal
+
+
+class TraceSteps(Request[Trace]):
+    """Runs step() further with stacks taken. The reply has the sites' amounts, but not yet their stacks."""
+
+    goal: Goal
+
+
+class FinishSteps(Request[Recording]):
+    """Lets the paused process end. The reply has all that was recorded."""
+
+
+class RunProgram(Request[Recording]):
+    """Watches one run of a program. The goal's `iterations` fills in {iterations}."""
+
+    goal: Goal
+
+
+class TimeRound(Request[TimedRound]):
+    """Times one round in a fresh process, without the probe."""
+
+    milliseconds: int
+    iterations: int | None = None
+
+
+class LibraryVersion(Record):
+    values: list[int]
+    """It is empty if the library did not answer."""
+
+
+class AskVersion(Request[LibraryVersion]):
+    """Calls a library's version function in a process of its own."""
+
+    path: str
+    symbol: str
+    call: Literal["return", "out", "out-pair", "property"]
