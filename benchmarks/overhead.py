@@ -1,6 +1,6 @@
 """What the probe costs a loop: the same loop plain and watched, taking turns.
 
-    python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory]
+    python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory] [--rounds 2]
 
 It needs a GPU, a CUDA toolkit, and torch and torchvision in this Python.
 """
@@ -18,7 +18,6 @@ from pathlib import Path
 from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
 
-ROUNDS = 2
 BLOCKS = LOOPS / "small_blocks.cpp"
 HEADER = ["A step", "Plain", "Under the probe", "Ratio"]
 
@@ -28,7 +27,7 @@ def said(texts, what="seconds a step"):
 
 
 def watched(scratch, case):
-    run, _ = run_matrix(scratch, {"cases": [case]}, "--engine", "local")
+    run, _ = run_matrix(scratch, {"cases": [case]}, "--engine", "local", "--offline")
     return run["results"][0]["log"]
 
 
@@ -50,7 +49,8 @@ def block_cases(toolkit):
     }
 
 
-def blocks(scratch, toolkit):
+def blocks(scratch, options):
+    toolkit = options.toolkit
     bare, includes = Path(scratch, "bare"), [INCLUDE, toolkit / "include"]
     subprocess.check_call(
         compile_command([BLOCKS, LOOPS / "bare_main.cpp"], bare, includes, linking(toolkit))
@@ -63,7 +63,9 @@ def blocks(scratch, toolkit):
         return plain, watched(scratch, case)
 
     cases = block_cases(toolkit)
-    print_table(HEADER, (row(name, [both(case) for _ in range(ROUNDS)]) for name, case in cases.items()))
+    print_table(
+        HEADER, (row(name, [both(case) for _ in range(options.rounds)]) for name, case in cases.items())
+    )
 
 
 def resnet_twins(steps=1200):
@@ -88,14 +90,16 @@ def resnet_twins(steps=1200):
                 plain.kill()
 
 
-def resnet(_scratch, _toolkit):
-    for _ in range(ROUNDS):
+def resnet(_scratch, options):
+    for _ in range(options.rounds):
         twins = [resnet_twins()]
         rows = [row("ResNet-18 inference", twins), row("without pauses for samples", twins, "without pauses")]
         print_table(HEADER, rows)
 
 
-def memory(scratch, toolkit):
+def memory(scratch, options):
+    toolkit = options.toolkit
+
     def resident(case, steps):
         return f"{said([watched(scratch, case | {'iterations': steps})], 'resident KiB'):,.0f} KiB"
 
@@ -110,10 +114,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
     parser.add_argument("--only", choices=list(parts))
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in [options.only] if options.only else parts:
-            parts[name](scratch, options.toolkit)
+            parts[name](scratch, options)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Record
-from leakmatrix.model.units import Resource
 
 Bytes = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
 

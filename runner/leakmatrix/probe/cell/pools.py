@@ -1,18 +1,29 @@
 """Collects the readings of memory pools into the columns of model/pools.py."""
 
-from typing import Any, Dict, List, Tuple
+import json
+from typing import Any, Dict, List, Mapping, Tuple
+
+from . import procfs
 
 _COLUMNS = ("live", "reserved")
 _PREALLOCATED = 0.9
 """JAX takes its whole limit at the start, less some rounding."""
 
 
+def traced_lines(lines_path: str) -> List[Any]:
+    """Returns the lines that agent/pools/reports.py saved at the end of a trace."""
+    try:
+        return list(json.loads(procfs.read(lines_path + ".pools")))
+    except ValueError:  # No pool was traced, or the process died as it wrote.
+        return []
+
+
 class PoolTable:
     def __init__(self) -> None:
         self._pools: Dict[Tuple[str, str], Dict[str, Any]] = {}
-        self._counted: List[Dict[str, int]] = []
+        self._counted: List[Mapping[Any, int]] = []
 
-    def add(self, levels: List[Dict[str, Any]], counted: Dict[str, int]) -> None:
+    def add(self, levels: List[Dict[str, Any]], counted: Mapping[Any, int]) -> None:
         """Adds one sample: what agent/pools read, and the ledger's levels at that moment."""
         read = {(level["name"], level["resource"]): level for level in levels}
         for key, level in read.items():
@@ -42,7 +53,7 @@ class PoolTable:
                 total += max(0, live[-1] - (live[0] or 0) - reserved[-1] + (reserved[0] or 0))
         return total
 
-    def series(self) -> List[Dict[str, Any]]:
+    def series(self) -> List[Any]:
         return [
             dict(pool, counted=[levels[resource] for levels in self._counted] if "reserved" in pool else [])
             for (_, resource), pool in self._pools.items()
