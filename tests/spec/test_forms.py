@@ -37,10 +37,24 @@ def test_the_clean_file(read, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
+)
 def test_encodings_and_line_endings(read, refusal, encoding, ending):
     assert read(CLEAN.replace("\n", ending).encode(encoding)) == read(CLEAN)
     assert refusal(f"\n\n{CLEAN}oops: 1".replace("\n", ending).encode(encoding)).startswith("14: unknown key")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("name", ["été", "ñ", "Größe", "ééé", "Ã", "±²³µ", "é Fuß\u201c"])
+def test_a_short_file_keeps_its_accents(read, name, encoding):
+    assert read(f"cases: {{path: a.py, name: {name}}}".encode(encoding)).cases[0].name == name
+
+
+def test_merged_keys_keep_their_order_and_an_anchor_may_be_defined_again(read):
+    text = "x-a: &a {vpi: 2}\nx-b: &a {vpi: 3}\naxes: {<<: [*a, {cuda: 12.4, vpi: 4}]}\ncases: a.py"
+    axes = read(text).axes
+    assert [(name, *axis.versions) for name, axis in axes.items()] == [("vpi", "3"), ("cuda", "12.4")]
 
 
 HANDLE = "{name: cudnn_handle, timeout: 120}"
