@@ -19,6 +19,7 @@ from leakmatrix.spec.axes import existing_path, find_name
 from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.forms import Words
 from leakmatrix.spec.matrix import Axis, Case
+from leakmatrix.spec.scripts import is_step_case
 from leakmatrix.spec.sections import CaseSection
 
 NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
@@ -171,7 +172,7 @@ def _own_case(document: Document, place: Place, section: CaseSection, needs: tup
         kind = "native"
     elif section.command:
         pass
-    elif path.suffix == ".py" and path.is_file() and not section.args:
+    elif path.suffix == ".py" and path.is_file() and not section.args and is_step_case(path):
         kind = "python"
     elif path.is_file() and (path.suffix == ".py" or os.access(path, os.X_OK)):
         program = "python3 " * (path.suffix == ".py") + shlex.quote(f"./{source}")
