@@ -149,21 +149,25 @@ class Redist(Section):
     """Such as cuda12, where the manifest lists several builds."""
 
 
+ORIGIN = object()
+"""Marks a key of `Source` that says where a component comes from. Each has a provider in stacks/sources."""
+
+
 class Source(Section):
     """One version of a component. With none of the origin keys, the catalogue says where to get it."""
 
-    pip: Requirements = []
+    pip: Annotated[Requirements, ORIGIN] = []
     """Pip projects. One without a specifier gets this version."""
     index: Line | None = None
     """A further package index for them."""
-    path: Line | None = None
+    path: Annotated[Line | None, ORIGIN] = None
     """A folder, tar, zip, deb or wheel, relative to the matrix file."""
-    url: Line | None = None
+    url: Annotated[Line | None, ORIGIN] = None
     """The address of such an archive; needs `sha256`."""
     sha256: Annotated[str, AfterValidator(_sha256)] | None = None
-    apt: Apt | None = None
-    redist: Redist | None = None
-    image: Image | None = None
+    apt: Annotated[Apt | None, ORIGIN] = None
+    redist: Annotated[Redist | None, ORIGIN] = None
+    image: Annotated[Image | None, ORIGIN] = None
     """A ready image that holds this version."""
     base: Image | None = None
     """The base image for cells with this version."""
@@ -176,7 +180,7 @@ class Source(Section):
 
     @property
     def origins(self) -> list[str]:
-        return [key for key in ("pip", "path", "url", "apt", "redist", "image") if getattr(self, key)]
+        return [key for key in ORIGIN_KEYS if getattr(self, key)]
 
     def fill(self, values: Mapping[str, str]) -> "Source":
         """The same with each {name} that is in `values` replaced."""
@@ -199,6 +203,8 @@ class Source(Section):
             raise KeyProblem("url", f"{self.url!r} is not an address. Start it with https://, or use `path`")
         return self
 
+
+ORIGIN_KEYS = [key for key, field in Source.model_fields.items() if ORIGIN in field.metadata]
 
 TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 """Every scalar stays text: 10.10 is not 10.1."""

@@ -1,14 +1,20 @@
 """Sorts a plan's jobs into those that are settled without running, and batches to run."""
 
+import hashlib
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from leakmatrix.catalogue.sources import Source
 from leakmatrix.execute.outcomes import Batch, case_digest, make_result
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
+from leakmatrix.spec.matrix import Case
 from leakmatrix.stacks.cache import digest
-from leakmatrix.stacks.folders import signature
+from leakmatrix.stacks.imports import imported_files
+from leakmatrix.stacks.recipes import case_files
+from leakmatrix.stacks.sources import provider_for
 
 _MAX_TIMED_TOGETHER = 64
 """Each cell of a timed batch stays open until the last round."""
@@ -68,21 +74,31 @@ def _cost(batch: Batch) -> tuple[bool, int, bool]:
 
 
 class _Fingerprints:
-    """Reads each case and each local component once, however many jobs share it."""
+    """Digests all that goes into a job. Each case and local component is read once for all its jobs."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, str], str] = {}
+        self._cases: dict[str, str] = {}
+        self._sources: dict[str, str | None] = {}
 
-    def _once(self, kind: str, name: str, compute: Callable[[], str]) -> str:
-        if (kind, name) not in self._seen:
-            self._seen[kind, name] = compute()
-        return self._seen[kind, name]
-
-    def _path(self, path: str) -> str:
-        return self._once("path", path, lambda: signature(Path(path)))
+    def _local_state(self, source: Source) -> str | None:
+        if (key := repr(source.model_dump())) not in self._sources:
+            self._sources[key] = provider_for(source).local_state(source)
+        return self._sources[key]
 
     def __call__(self, job: Job) -> str:
-        case = self._once("case", job.case.name, lambda: case_digest(job.case))
-        files = [self._path(source.path) for source in job.sources.values() if source.path]
-        around = job.defaults
-        return digest(case, job.stack, job.sources, files, around.base, around.packages, around.memory)
+        if job.case.name not in self._cases:
+            self._cases[job.case.name] = _code_digest(job.case)
+        case, defaults = self._cases[job.case.name], job.defaults
+        files = list(filter(None, map(self._local_state, job.sources.values())))
+        return digest(case, job.stack, job.sources, files, defaults.base, defaults.packages, defaults.memory)
+
+
+def _code_digest(case: Case) -> str:
+    """Extends `case_digest` by the imported code that it leaves out. Without such code the two are equal."""
+    covered = {file.resolve() for file in case_files(case)}
+    further = {}
+    for file in imported_files(case):
+        if file.resolve() not in covered:
+            with suppress(OSError), file.open("rb") as stream:
+                further[os.path.relpath(file, case.root)] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digest(case_digest(case), further) if further else case_digest(case)

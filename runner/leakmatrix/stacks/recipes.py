@@ -20,7 +20,7 @@ from leakmatrix.stacks.target import Target
 
 _MAX_BYTES_READ = 32 << 20
 _MAX_FILES_READ = 500
-_SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".txt", ".cmake"}
+SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".txt", ".cmake"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class ComponentSource:
     version: str
     source: Source
     from_catalogue: bool
+
+    @property
+    def label(self) -> str:
+        """Names the component in messages and in the lock file."""
+        return f"{self.axis} {self.version}"
 
     def on(self, target: Target) -> "ComponentSource":
         """The same with what only the base image can tell filled in."""
@@ -62,16 +67,19 @@ def _pip_clause(sign: str, bound: str) -> str:
 
 
 def case_files(case: Case) -> list[Path]:
-    """A case's source, what that includes or imports, and the files that its command names."""
+    """Returns a case's source, the files that its command names, and their headers and sibling modules.
+
+    Stored runs hold a digest of these files, so the set must stay as it is. `imported_files` is wider.
+    """
     folder = case.root / case.folder
     if case.kind == "cmake":
-        return [path for path in walk(folder) if path.suffix in _SOURCE_SUFFIXES and path.is_file()][
+        return [path for path in walk(folder) if path.suffix in SOURCE_SUFFIXES and path.is_file()][
             :_MAX_FILES_READ
         ]
     named = [folder / word for word in re.findall(r"[\w./+-]{1,200}", case.settings.command or "")]
     files = [path for path in dict.fromkeys([case.file, *named]) if path and path.is_file()]
     for file in files:
-        if file.suffix in (".py", *_SOURCE_SUFFIXES) and len(files) < _MAX_FILES_READ:
+        if file.suffix in (".py", *SOURCE_SUFFIXES) and len(files) < _MAX_FILES_READ:
             pattern = r'#\s*include\s*"([^"\n]{1,200})"|^[ \t]*(?:from|import) +(\w{1,200})'
             for header, module in re.findall(pattern, _text(file), re.MULTILINE):
                 path = (file.parent / (header or f"{module}.py")).resolve()
