@@ -58,6 +58,10 @@ class Leak(Record):
     """What keeps it, in the user's names, such as "app.Tracker.history (list)"."""
     pool: str | None = None
     """The allocator that it lives in, such as torch, cupy or jax."""
+    idle: bool = False
+    """What grows is the pool's idle blocks, which the program has freed: fragmentation."""
+    accelerating: bool = False
+    """The idle blocks grow ever faster, so the rate holds only for the stretch that was judged."""
     symptom_of: Resource | None = None
     """Set when this growth is the cost of another leak in the same result."""
     seconds_left: float | None = None

@@ -4,6 +4,7 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from leakmatrix.model.pools import PoolLine, PoolSeries
 from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
 from leakmatrix.model.results import Record
@@ -39,6 +40,8 @@ class Series(Record):
     """Exact counts. For a loop, the lowest after any iteration since the sample before."""
     gauge: dict[Resource, list[Count | None]] = {}
     """Readings. For heap and mapped memory, only what the ledger does not account for."""
+    pools: list[PoolSeries] = []
+    """The memory pools of the frameworks that the program used."""
 
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
@@ -47,6 +50,7 @@ class Series(Record):
             len(self.seconds),
             *map(len, self.ledger.values()),
             *map(len, self.gauge.values()),
+            *(len(column) for p in self.pools for column in (p.live, p.reserved, p.counted) if column),
         }
         if len(lengths) > 1:
             raise ValueError("columns differ in length")
@@ -88,6 +92,7 @@ class Trace(Record):
 
     iterations: list[Count] = []
     sites: list[Site] = []
+    pool_lines: list[PoolLine] = []
     descriptor: str | None = None
     """What most file descriptors point to."""
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from leakmatrix.measurements.leak.pool_findings import pool_sentence
 from leakmatrix.model.resources import MEMORY
 from leakmatrix.model.results import Leak
 from leakmatrix.model.units import amount, duration, number
@@ -34,7 +35,9 @@ def _period(leak: Leak) -> str:
 def _cause(leak: Leak, symptoms: Sequence[Leak]) -> str:
     makes, undoes = _DEEDS.get(leak.resource, ("creates", "destroys"))
     what = _amount(leak) + _period(leak)
-    if leak.stack and leak.site and leak.site != leak.python_line:
+    if leak.pool:
+        text = pool_sentence(leak, what)
+    elif leak.stack and leak.site and leak.site != leak.python_line:
         library, _, function = leak.site.partition(": ")
         library, function = re.split(r"\.(so|cpython|abi3)", library)[0], function.partition(" > ")[0]
         where = f"under {leak.python_line}" if function[0] == "+" and leak.python_line else f"in {function}"

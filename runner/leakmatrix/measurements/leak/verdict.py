@@ -8,11 +8,13 @@ from leakmatrix.measurements.endings import (
     failure,
     not_measurable,
 )
+from leakmatrix.measurements.leak import pool_findings
 from leakmatrix.measurements.leak.explain import explain
 from leakmatrix.measurements.leak.loops import MIN_ITERATIONS, read_loop
+from leakmatrix.measurements.leak.pools import PoolReading, with_pools
 from leakmatrix.measurements.leak.readings import Reading
 from leakmatrix.measurements.leak.single_run import read_single_run
-from leakmatrix.measurements.leak.sites import site_name, with_causes
+from leakmatrix.measurements.leak.sites import site_name
 from leakmatrix.measurements.leak.sweep import MIN_RUNS, read_sweep
 from leakmatrix.model.resources import MEMORY, ON_GPU, RESOURCES, Resource
 from leakmatrix.model.results import Curve, Leak, OutOfMemory, Status
@@ -39,7 +41,7 @@ def read(samples: Samples) -> list[Reading]:
     """What each method says of each resource. None of the GPU's is read for a case that has no GPU."""
     last = samples.recordings[-1]
     if samples.mode == STEPS:
-        readings = read_loop(last)
+        readings = with_pools(last, read_loop)
     elif samples.mode == SINGLE_RUN:
         readings = read_single_run(last)
     else:
@@ -53,22 +55,25 @@ def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -
     if outcome := not_measurable(last.ending):
         return Verdict(*outcome)
     readings = read(samples)
-    strongest = _strongest(readings)
-    growing = with_causes([_leak(r, samples) for r in strongest if r.trend.kind == "growing"])
+    in_pools = [reading for reading in readings if isinstance(reading, PoolReading)]
+    outside = [reading for reading in readings if not isinstance(reading, PoolReading)]
+    strongest = [*in_pools, *_strongest(outside)]
+    found = [_leak(reading, samples) for reading in strongest if reading.trend.kind == "growing"]
+    growing = pool_findings.with_all_causes(pool_findings.with_honest_ends(found, last))
     accepted = [leak for leak in growing if _is_tolerated(leak, growing, tolerance or {})]
-    leaks = with_causes(
+    leaks = pool_findings.with_all_causes(
         [leak.model_copy(update={"symptom_of": None}) for leak in growing if leak not in accepted]
     )
-    watched = {reading.resource for reading in readings}
-    limits = {r.resource: r.trend.limit for r in sorted(readings, key=lambda r: r.method == "ledger")}
+    limits = {r.resource: r.trend.limit for r in sorted(outside, key=lambda r: r.method == "ledger")}
+    limits = pool_findings.limits_with_pools(limits, in_pools, last)
     x = last.series.x
     verdict = Verdict(
         "clean",
         "",
         leaks,
         limits={} if samples.mode == SINGLE_RUN else limits,
-        unwatched=[r for r in RESOURCES if r not in watched and (samples.gpu or r not in ON_GPU)],
-        curves=_curves(strongest, samples),
+        unwatched=[r for r in RESOURCES if r not in limits and (samples.gpu or r not in ON_GPU)],
+        curves=_curves(_strongest(readings), samples),
         iterations=int(x[-1]) if samples.mode == STEPS and x else last.iterations,
     )
     looped = samples.mode == STEPS and not last.ending.cut_short
@@ -104,7 +109,7 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
     last, trend = samples.recordings[-1], reading.trend
     site = reading.sites[0] if reading.sites else None
     per_second, room = trend.rate * _pace(samples), last.room.get(reading.resource)
-    return Leak(
+    leak = Leak(
         resource=reading.resource,
         per_iteration=None if samples.mode == SINGLE_RUN else float(f"{trend.rate / reading.overhead:.7g}"),
         site=site_name(site) if site else last.trace.descriptor if reading.resource == "fd" else None,
@@ -116,6 +121,7 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
         python_line=site.python_line if site else None,
         seconds_left=room / per_second if room and per_second > 0 and reading.resource != "thread" else None,
     )
+    return pool_findings.in_pool(leak, reading, _pace(samples))
 
 
 def _pace(samples: Samples) -> float:
@@ -180,7 +186,7 @@ def _conclusion(
         grown = " and ".join(amount(leak.resource, leak.per_iteration or 0) for leak in accepted)
         return "bounded", f"It grows by {grown} an iteration, which is within its tolerance."
     if levelled := [reading for reading in readings if reading.trend.kind == "levelled"]:
-        grown = " and ".join(amount(reading.resource, reading.trend.growth) for reading in levelled)
+        grown = " and ".join(map(pool_findings.levelled_growth, levelled))
         return "bounded", f"It grew by {grown}, then stopped{extent}"
     return "clean", f"Nothing grows after warm-up{extent}"
 
@@ -193,4 +199,5 @@ def _extent(verdict: Verdict, recording: Recording) -> str:
     else:
         extent, smallest = duration(recording.ending.seconds), "a site that kept 200 allocations to the end"
     text = f" in {extent}; {smallest} would have shown."
-    return text + (f" Not watched: {', '.join(verdict.unwatched)}." if verdict.unwatched else "")
+    text += f" Not watched: {', '.join(verdict.unwatched)}." if verdict.unwatched else ""
+    return text + pool_findings.unseen(recording)

@@ -9,7 +9,9 @@ import os
 import sys
 from typing import Any
 
+from . import pools
 from .lines import name_lines
+from .pools.reports import save_lines, send_levels
 from .timing import Operation, time_round
 
 TRACING = 2
@@ -38,6 +40,7 @@ def watch_loop(channel: int, step: Operation, state: Any, folder: str) -> None:
     for sample in itertools.count():
         # Garbage is no leak. Collecting before every sample is cheap once start-up's objects are frozen.
         gc.collect()
+        send_levels(channel)
         clear_type_cache()
         if sample < 2 and hasattr(gc, "freeze"):
             gc.freeze()
@@ -46,11 +49,13 @@ def watch_loop(channel: int, step: Operation, state: Any, folder: str) -> None:
             break
         if answer == TRACING and not tracing:
             tracing = True
+            pools.start_tracing(lambda file: file.startswith(folder + os.sep))
             name_lines(probe, folder)
         step(state)
         while not tick():
             step(state)
     sys.settrace(None)
+    save_lines(folder)
     if hasattr(gc, "unfreeze"):
         gc.unfreeze()
 

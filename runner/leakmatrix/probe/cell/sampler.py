@@ -1,6 +1,7 @@
 """Takes samples of a process tree from outside, so that sampling costs the case no memory."""
 
 import collections
+import json
 import os
 import re
 import resource
@@ -11,6 +12,7 @@ from . import procfs, symbols
 from .counters import COUNTED, Process, SharedCounters, Site
 from .device import DeviceGauge
 from .messages import resources, samples
+from .pools import PoolTable
 
 _MAX_THREADS = 2048
 
@@ -27,6 +29,7 @@ class Sampler:
         """The ledger's part of `levels`."""
         self.maps: Dict[int, str] = {}
         self.seen_ns: Dict[int, int] = {}
+        self.pools = PoolTable()
         self._device = device
         self._threads: Dict[int, int] = {}
         self._mapped: Tuple[List[int], int] = ([], 0)
@@ -79,6 +82,12 @@ class Sampler:
             self.gauge[name].append(reading)
             self.levels[name] = max(self.levels.get(name, 0), reading or 0)
 
+    def add_pools(self, report: bytes) -> None:
+        """Adds to the last sample what the paused process read from its frameworks' pools."""
+        self.pools.add(json.loads(report or b"[]"), self.counted)
+        for name in COUNTED:
+            self.levels[name] += self.pools.correction(name)
+
     def weigh(self, pid: int) -> None:
         """Adds what the counters missed in the paused process: heap by malloc's word, and other mappings."""
         header = self.counters.header
@@ -120,7 +129,13 @@ class Sampler:
     def recording(self) -> samples.Recording:
         """Returns what has been sampled so far."""
         return samples.Recording(
-            series=samples.Series(x=self.x, seconds=self.seconds, ledger=self.ledger, gauge=self.gauge),
+            series=samples.Series(
+                x=self.x,
+                seconds=self.seconds,
+                ledger=self.ledger,
+                gauge=self.gauge,
+                pools=self.pools.series(),
+            ),
             room=self.room,
             libraries=libraries(list(self.maps.values())),
             out_of_memory=self.counters.out_of_memory(),

@@ -9,6 +9,7 @@ from .child import Child
 from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .goals import allowed_growth
 from .messages import protocol, resources, samples
+from .pools import traced_lines
 from .sampler import Sampler, commonest_descriptor
 
 _MAX_WINDOW_S = 0.25
@@ -48,19 +49,22 @@ class StepWatch:
     def _await_sample(self) -> bool:
         header, child = self._header, self._child
         started, seen = time.monotonic(), header.iteration
-        while child.receive(_MAX_WINDOW_S) is None:
+        report = child.receive(_MAX_WINDOW_S)
+        while report is None:
             if not child.running:
                 return False
             if header.iteration > seen:
                 seen = header.iteration
                 child.progress()
             header.next_sample = 0
+            report = child.receive(_MAX_WINDOW_S)
         first = not self._sampler.x
         self._elapsed += 0 if first else time.monotonic() - started
         self._sampler.take(
             header.iteration, self._elapsed, None if first else dict(zip(COUNTED, header.floor))
         )
         self._sampler.weigh(child.pid)
+        self._sampler.add_pools(report)
         return True
 
     def _run_window(self, until: int, goal: protocol.Goal) -> None:
@@ -140,7 +144,7 @@ class StepWatch:
             for site, history in grown
         ]
         descriptor = commonest_descriptor([process.pid for process in self._sampler.living().values()])
-        trace = samples.Trace(iterations=iterations, sites=sites, descriptor=descriptor)
+        trace = samples.Trace(iterations=iterations, sites=sites, descriptor=descriptor, pool_lines=[])
         self._traced = trace, [site for site, _ in grown]
         return trace
 
@@ -166,4 +170,6 @@ class StepWatch:
                 site.stack = stack
             self._child.progress()
         recording.why, recording.ending = self._why, self._child.finish(cut_short=not self._paused)
+        if self._traced:
+            recording.trace.pool_lines.extend(traced_lines(self._lines_path))
         return recording

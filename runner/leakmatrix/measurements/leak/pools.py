@@ -1,0 +1,191 @@
+"""Reads the pools that frameworks keep, and takes them out of what the driver and malloc saw.
+
+A pool gives two readings: the bytes that are live, and the idle blocks that it keeps beside them.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from leakmatrix.measurements.leak.readings import Reading
+from leakmatrix.measurements.leak.trend import MIN_RISES, Point, Scale, Trend, fit, read_trend
+from leakmatrix.model.pools import PoolSeries
+from leakmatrix.model.results import Frame
+from leakmatrix.model.samples import Recording, Trace
+from leakmatrix.model.units import KIB, MIB
+
+_LIVE = Scale(2 * KIB, MIB)
+"""The counters are exact, in blocks of up to 512 B. A step's working set varies by more than a heap's."""
+_RESERVED = Scale(MIB, MIB)
+"""Pools take memory from the driver a megabyte or two at a time."""
+_MAX_GAPS = 0.25
+"""A pool is unwatched if a greater share of its readings failed."""
+_ACCELERATING = 1.2
+"""Growth with the square of the iterations is 1.4 times as fast in the last quarter as in the third."""
+_COARSE = 2
+"""Outside the ledger a pool's growth can look this many times larger, through rounding and arenas."""
+
+_FRAMEWORK = re.compile(r"lib(torch|c10|jax|xla|arrow)|xla_|_jax\.|(memory|pinned_memory|core)\.cpython")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolReading(Reading):
+    pool: str
+    idle: bool = False
+    """It is of the pool's idle blocks, and not of what the program holds."""
+    accelerating: bool = False
+    python_line: str | None = None
+    iterations_left: float | None = None
+    """From the start of the loop until the pool can give no more."""
+
+
+def with_pools(recording: Recording, read: Callable[[Recording], list[Reading]]) -> list[Reading]:
+    """The readings of the pools, and those that `read` gives of everything outside them."""
+    pools = recording.series.pools
+    outside = read(_without_reservations(recording) if pools else recording)
+    inside = []
+    for pool in pools if outside else ():
+        readings = _read_pool(pool, recording)
+        outside = [_without_growth(reading, pool, readings) for reading in outside]
+        inside += readings
+    return outside + inside
+
+
+def unreadable(recording: Recording) -> list[PoolSeries]:
+    """The pools that the program used and the probe could not see into."""
+    return [pool for pool in recording.series.pools if not (_is_whole(pool.live) or _is_whole(pool.reserved))]
+
+
+def is_in_framework(stack: Sequence[Frame]) -> bool:
+    return any(_FRAMEWORK.match(frame.library) for frame in stack)
+
+
+def _is_whole(column: Sequence[int | None]) -> bool:
+    return bool(column) and column[-1] is not None and column.count(None) <= _MAX_GAPS * len(column)
+
+
+def _filled(column: Sequence[int | None]) -> list[int]:
+    """A failed reading repeats the one before it."""
+    filled = [next(value for value in column if value is not None)]
+    for value in column:
+        filled.append(filled[-1] if value is None else value)
+    return filled[1:]
+
+
+def _without_reservations(recording: Recording) -> Recording:
+    series = recording.series
+    ledger, gauge = dict(series.ledger), dict(series.gauge)
+    for resource in {pool.resource for pool in series.pools}:
+        pools = [pool for pool in series.pools if pool.resource == resource and _is_whole(pool.reserved)]
+        reserved = [sum(levels) for levels in zip(*(_filled(pool.reserved) for pool in pools), strict=True)]
+        if len(set(reserved)) < 2:
+            continue
+        if resource in gauge:
+            pairs = zip(gauge[resource], reserved, strict=True)
+            gauge[resource] = [None if level is None else level - taken for level, taken in pairs]
+        if resource in ledger:
+            counted = pools[0].counted or ledger[resource]
+            rest = [level - taken for level, taken in zip(counted, reserved, strict=True)]
+            # A loop's ledger column holds each level at the start of its window, where the sample before is.
+            ledger[resource] = [rest[0], *rest[:-1]] if pools[0].counted else rest
+    series = series.model_copy(update={"ledger": ledger, "gauge": gauge})
+    return recording.model_copy(update={"series": series})
+
+
+def _points(column: Sequence[int | None], recording: Recording) -> list[Point]:
+    points: list[Point] = [(x, y) for x, y in zip(recording.series.x, column, strict=False) if y is not None]
+    return points if _is_whole(column) and len(points) >= MIN_RISES + 2 else []
+
+
+def _read_pool(pool: PoolSeries, recording: Recording) -> list[PoolReading]:
+    live, reserved = _points(pool.live, recording), _points(pool.reserved, recording)
+    if not (points := live or reserved):
+        return []
+    trend = read_trend(points, _LIVE)
+    if not live:  # a leak could have been living off the idle blocks all along
+        trend = replace(trend, limit=max(trend.limit, reserved[-1][1] / reserved[-1][0]))
+    held = PoolReading(pool.resource, "ledger", trend, points, pool=pool.name)
+    taken = read_trend(reserved, _RESERVED) if live and reserved else Trend("flat")
+    if trend.kind == "growing":
+        room = _room(pool, recording, points, reserved)
+        line = _line(pool, recording.trace, trend)
+        held = replace(held, python_line=line, iterations_left=room and room / max(trend.rate, taken.rate))
+    idle = _idle_trend(taken, trend)
+    if not idle:
+        return [held]
+    levels = dict(live)
+    return [
+        held,
+        PoolReading(
+            pool.resource,
+            "ledger",
+            idle,
+            [(x, y - levels[x]) for x, y in reserved if x in levels],
+            pool=pool.name,
+            idle=True,
+            accelerating=idle.kind == "growing" and _is_accelerating(reserved),
+            python_line=_line(pool, recording.trace, idle, idle=True) if idle.kind == "growing" else None,
+        ),
+    ]
+
+
+def _idle_trend(reserved: Trend, live: Trend) -> Trend | None:
+    """Idle blocks that grow by less than the live bytes are only the rounding of those."""
+    rate, growth = reserved.rate - max(0, live.rate), reserved.growth - max(0, live.growth)
+    if reserved.kind in ("growing", "unsure"):
+        return replace(reserved, rate=rate, growth=growth, limit=0) if rate > live.rate else None
+    if reserved.kind == "levelled" and live.kind != "growing" and growth > _RESERVED.notable:
+        return replace(reserved, growth=growth, limit=0)
+    return None
+
+
+def _is_accelerating(points: Sequence[Point]) -> bool:
+    end = points[-1][0]
+    third, last = (fit([p for p in points if end * low <= p[0] <= end * (low + 0.25)]) for low in (0.5, 0.75))
+    return last.slope > _ACCELERATING * third.slope > 0
+
+
+def _room(pool: PoolSeries, recording: Recording, live: list[Point], reserved: list[Point]) -> float | None:
+    """What the program could still take at the start: the free memory, and the pool's idle blocks."""
+    free = recording.room.get(pool.resource)
+    rooms = [] if free is None else [free + (reserved[0][1] - live[0][1] if reserved else 0)]
+    rooms += [pool.limit - live[0][1]] if pool.limit else []
+    return max(0, min(rooms)) if rooms else None
+
+
+def _line(pool: PoolSeries, trace: Trace, trend: Trend, *, idle: bool = False) -> str | None:
+    """The pool's own word on who allocated; failing that, the line under which its framework took memory."""
+    lines = [line for line in trace.pool_lines if (line.name, line.resource) == (pool.name, pool.resource)]
+    best = max(lines, key=lambda line: (line.gained, line.alive), default=None)
+    if best and best.gained > 0 and not idle:
+        return best.python_line
+    sites = [s for s in trace.sites if s.python_line and s.amounts and s.resource in (pool.resource, "heap")]
+    site = max(
+        (site for site in sites if site.resource != "heap" or is_in_framework(site.stack)),
+        key=lambda s: (s.resource == pool.resource, s.amounts[-1] - s.amounts[0]),
+        default=None,
+    )
+    return site.python_line if site else best.python_line if best else None
+
+
+def _without_growth(reading: Reading, pool: PoolSeries, readings: Sequence[PoolReading]) -> Reading:
+    """Takes a pool's growth out of a reading from which its reservation could not be taken exactly."""
+    backing = pool.backing or pool.resource
+    is_subtracted = _is_whole(pool.reserved) and reading.resource == pool.resource
+    covers = reading.resource in (backing, "resident" if backing != "device" else None)
+    if not covers or (is_subtracted and reading.method == "ledger"):
+        return reading
+    trend = reading.trend
+    rate = sum(r.trend.rate for r in readings if r.trend.kind in ("growing", "unsure"))
+    growth = sum(r.trend.growth for r in readings if r.trend.kind != "flat")
+    shared = 1 if is_subtracted else 0  # how many times the pool's growth has been taken out already
+    if trend.kind == "levelled":
+        is_the_pools = trend.growth <= (_COARSE - shared) * growth
+        return replace(reading, trend=replace(trend, kind="flat")) if is_the_pools else reading
+    if trend.kind == "flat" or not rate:
+        return reading
+    if trend.rate <= (_COARSE - shared) * rate:
+        return replace(reading, trend=Trend("flat", limit=max(trend.limit, trend.rate)), sites=[])
+    if is_subtracted:
+        return reading
+    return replace(reading, trend=replace(trend, rate=trend.rate - rate, growth=trend.growth - growth))
