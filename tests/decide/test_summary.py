@@ -23,7 +23,7 @@ def test_it_says_what_leaks_whose_it_is_and_where_to_go():
     summary = summarize(run)
     assert summary.headline == "decode leaks with mylib <= 1.1."
     (finding,) = summary.findings
-    assert "4 KiB of heap an iteration. It is the library: mylib allocates it" in finding.text
+    assert "4 KiB of heap per iteration. It is the library: mylib allocates it" in finding.text
     assert finding.result_ids == (run.results[0].id, run.results[1].id)
     assert texts(summary.advice) == [
         "The newest combination with no finding: mylib 1.3.",
@@ -44,7 +44,7 @@ def test_symptoms_are_told_as_the_cost_of_their_cause():
         Leak(resource="heap", per_iteration=39220, symptom_of="module"),
     ]
     (finding,) = summarize(make_run(versions("leak", leaks=leaks))).findings
-    assert "1 module an iteration, which costs 38.3 KiB of heap." in finding.text
+    assert "1 module per iteration, which costs 38.3 KiB of heap." in finding.text
 
 
 @pytest.mark.parametrize(

@@ -149,16 +149,49 @@ def two_gpu_run() -> Run:
     return make_run(results, day=9)
 
 
+def held_run() -> Run:
+    """Two pools that leak the same resource, a library object that is never destroyed, and a script."""
+    tensor = Leak(
+        resource="device",
+        per_iteration=2 * MIB,
+        growth=2000 * MIB,
+        object="torch.Tensor",
+        holder="app.Tracker.history (list)",
+        python_line="app.py:41 in update",
+        pool="torch",
+        package="torch 2.5.1",
+        site="libc10_cuda.so: raw_alloc",
+        stack=[Frame(library="libc10_cuda.so", offset=0x1A2B, package="torch 2.5.1")],
+    )
+    array = Leak(resource="device", per_iteration=MIB, object="cupy.ndarray", holder="app.seen", pool="cupy")
+    cost = Leak(resource="heap", per_iteration=300, pool="cupy", symptom_of="device")
+    context = Leak(
+        resource="device",
+        per_iteration=8 * MIB,
+        object="IExecutionContext",
+        source_line="infer.cpp:41",
+        stack=[Frame(library="infer", function="step", source="infer.cpp:41")],
+    )
+    script = Leak(resource="heap", per_iteration=None, per_second=5 * 1024, growth=MIB)
+    leaks = {"track": [tensor, array, cost], "infer": [context], "script": [script]}
+    loaded = [Loaded(library="libc10_cuda.so", path="/lib/libc10_cuda.so", axis="mylib")]
+    return make_run(
+        make_result(case, status="leak", reason="It leaks.", leaks=found, loaded=loaded)
+        for case, found in leaks.items()
+    )
+
+
 def hostile_run() -> Run:
     """Markup, control characters and a lone surrogate wherever a user's or a library's text can be."""
     text = HOSTILE
     leak = Leak(
         resource="heap",
         per_iteration=64,
-        site=text,
+        site=f"{text}: f",
         call=text,
         python_line=text,
-        stack=[Frame(library=text, function=text)],
+        stack=[Frame(library=text, function=text, source=text, package=text)],
+        **dict.fromkeys(("object", "holder", "pool", "package", "source_line"), text),
     )
     fields = dict.fromkeys(("reason", "log", "command", "gpu", "driver", "host"), text)
     loaded = [Loaded(library=text, path=text, axis=text, version=text)]

@@ -42,7 +42,10 @@ def test_junit_counts_and_gives_the_evidence():
     assert [root.get(key) for key in ("tests", "failures", "errors")] == ["19", "7", "1"]
     assert root.find("testsuite[@name='compile']").get("skipped") == "2"
     evidence = root.find(".//failure").text
-    assert "1 module per iteration, from libdnn.so: dnnCreate" in evidence
+    assert (
+        "1 module per iteration\n  Python line: handle.py:12 in step\n  Made by: libdnn.so: dnnCreate"
+        in evidence
+    )
     assert "leakmatrix run --case handle" in evidence
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from leakmatrix.decide.history import History, what_changed
 from leakmatrix.decide.phrases import Statement, sentence, state, where
-from leakmatrix.measurements.leak.compare import leak_differences, rate
+from leakmatrix.measurements.leak.compare import leak_differences
 from leakmatrix.model.differences import WORSE, Difference
+from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Result, Run, outcome_of
 from leakmatrix.model.units import times
 

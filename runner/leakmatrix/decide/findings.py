@@ -1,20 +1,18 @@
-"""One statement for each case that leaks, fails or slows down: where, how much, and whose code it is."""
+"""Writes one statement for each case that leaks, fails or slows down."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from leakmatrix.decide.blame import Blame, blame
+from leakmatrix.decide.leak_sentences import how_much, origins, whose_code, worst_leak
 from leakmatrix.decide.phrases import Statement, listing, sentence, state, where
-from leakmatrix.measurements.leak.compare import causes, rate, would_see
-from leakmatrix.model.results import Leak, Result, Run, outcome_of
+from leakmatrix.measurements.leak.compare import would_see
+from leakmatrix.model.results import Result, Run, outcome_of
 from leakmatrix.model.units import times
 from leakmatrix.model.versions import Cell
 
 _GPU = "GPU"
-_PASS_THROUGH = ("libcuda.", "libcudart.", "libc.", "libstdc++.", "libpython", "libffi")
-"""These allocate because someone asked, so a site in them blames nobody."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ def by_case(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def findings(run: Run) -> list[Finding]:
-    """Those that `known` does not cover come first."""
+    """Returns a finding for each such case. Those that `known` does not cover come first."""
     groups = by_case(run.results)
     controls = {case.name: case.control for case in run.cases}
     found = []
@@ -57,14 +55,14 @@ def _leaks(results: list[Result], control: list[Result], run: Run) -> Iterator[t
     if not bad:
         return
     good = [result for result in results if outcome_of(result) == "pass"]
-    worst, leak = _worst(bad)
+    worst, leak = worst_leak(bad)
     good = [result for result in good if not leak or would_see(result, leak)]
     why = _blame(bad, good, run)
     brief = f"leaks {why.condition}".rstrip()
-    sentences = [sentence(f"{brief}: {_how_much(bad, leak)}" if leak else brief), why.alternative]
+    sentences = [sentence(f"{brief}: {how_much(bad, leak)}" if leak else brief)]
     if leak:
-        sentences.append(_owner(worst, leak, differs=bool(good)))
-    yield brief, " ".join(filter(None, [*sentences, _beside_control(bad, control)]))
+        sentences += [*origins(worst, leak), whose_code(worst, leak, passes_elsewhere=bool(good))]
+    yield brief, " ".join(filter(None, [*sentences, why.alternative, _control_sentence(bad, control)]))
 
 
 def _failures(results: list[Result], run: Run) -> Iterator[tuple[str, str]]:
@@ -93,53 +91,7 @@ def _blame(bad: Sequence[Result], good: Sequence[Result], run: Run) -> Blame:
     return blame([*map(place, bad)], [*map(place, good)], run.axes, () if several else run.cells)
 
 
-def _worst(bad: list[Result]) -> tuple[Result, Leak | None]:
-    """The largest leak of the resource that leaks in the most cells."""
-    groups: dict[str, list[tuple[Result, Leak]]] = defaultdict(list)
-    for result in bad:
-        for leak in causes(result):
-            groups[leak.resource].append((result, leak))
-    if not groups:
-        return bad[0], None
-    commonest = max(groups.values(), key=len)
-    return max(commonest, key=lambda entry: entry[1].quantity)
-
-
-def _how_much(bad: list[Result], worst: Leak) -> str:
-    leaks = [leak for result in bad for leak in result.leaks]
-    sizes = [leak.quantity for leak in leaks if leak.resource == worst.resource]
-    largest = {
-        leak.resource: leak
-        for leak in sorted(leaks, key=lambda leak: leak.quantity)
-        if leak.resource != worst.resource
-    }
-    text = ("up to " if max(sizes) > 1.25 * min(sizes) else "") + rate(worst)
-    others = [rate(leak).removesuffix(" an iteration") for leak in largest.values()]
-    if not others:
-        return text
-    link = "which costs" if all(leak.symptom_of == worst.resource for leak in largest.values()) else "and"
-    return f"{text}, {link} {'up to ' if len(bad) > 1 else ''}{listing(others)}"
-
-
-def _owner(result: Result, leak: Leak, *, differs: bool) -> str:
-    """Whose code it is, as far as the site and the other cells tell."""
-    library = PurePosixPath((leak.site or "").partition(":")[0]).name
-    axis = next((loaded.axis for loaded in result.loaded if loaded.library == library and loaded.axis), None)
-    if library.partition(".")[0] == result.case:
-        site = f"The case's own code allocates it ({leak.site})."
-    elif axis and not library.startswith(_PASS_THROUGH):
-        if differs:
-            return (
-                f"It is the library: {axis} allocates it ({leak.site}), and the case passes in other cells."
-            )
-        proviso = "if the case frees all it creates, it is the library"
-        return f"It is allocated inside {axis} ({leak.site}); {proviso}."
-    else:
-        site = f"It is allocated in {leak.site}." if leak.site else ""
-    return f"{site} The same code passes in other cells, so suspect the library.".strip() if differs else site
-
-
-def _beside_control(bad: list[Result], control: list[Result]) -> str:
+def _control_sentence(bad: list[Result], control: list[Result]) -> str:
     shapes = {tuple(result.cell) for result in control}
     wanted = {
         (r.gpu, *((axis, r.cell.get(axis)) for axis in shape if axis in r.cell))

@@ -95,9 +95,9 @@ def what_changed(before: Result, after: Result) -> list[str]:
 
 
 def _rate(result: Result, resource: str | None) -> float | None:
-    for leak in result.leaks:
-        if leak.resource == resource:
-            return leak.per_iteration
+    """Returns the rate of all the result's leaks of one resource together."""
+    if rates := [leak.per_iteration for leak in result.leaks if leak.resource == resource]:
+        return None if None in rates else sum(rate or 0.0 for rate in rates)
     return 0.0 if outcome_of(result) in ("pass", "leak") and resource not in result.unwatched else None
 
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from leakmatrix.decide.origin import frame_notes, internal_facts, main_facts
+from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Result, Run
-from leakmatrix.render.marks import kind_of, rate, where
+from leakmatrix.render.marks import kind_of, where
 from leakmatrix.render.text import visible
 
 RUN_SUITE = "leakmatrix"
@@ -52,10 +54,9 @@ def _test(result: Result, name: str) -> Element:
 def _evidence(result: Result) -> str:
     lines = [result.reason]
     for leak in result.leaks:
-        lines.append(f"{rate(leak)}, from {leak.site}" if leak.site else rate(leak))
-        lines += [f"    {frame.library}: {frame.function or hex(frame.offset)}" for frame in leak.stack]
-        if leak.python_line:
-            lines.append(f"    {leak.python_line}")
+        lines.append(rate(leak))
+        lines += [f"  {label}: {value}" for label, value in (*main_facts(leak), *internal_facts(leak))]
+        lines += [f"    {f.library}: {f.function or hex(f.offset)}{frame_notes(f)}" for f in leak.stack]
     if result.timing and (slower := result.timing.slower):
         lines.append(f"{slower.ratio:.2f} times as slow as with {slower.axis} {slower.than}")
     if result.command:

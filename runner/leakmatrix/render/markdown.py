@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from leakmatrix.decide.summary import summarize
 from leakmatrix.model.results import Run
 from leakmatrix.render import text_tables
+from leakmatrix.render.marks import rates_note
 from leakmatrix.render.text import one_line
 
 MAX_BYTES = 60_000
@@ -50,7 +51,7 @@ def _lines(run: Run, earlier: Sequence[Run]) -> Iterator[str]:
         yield from _list(title, [statement.text for statement in statements])
     tables, left_out = text_tables.tables(run, max_columns=MAX_COLUMNS, max_rows=MAX_ROWS)
     if tables or left_out:
-        yield from ("### Matrix", "", as_markdown(f"Leaks are per iteration. {left_out}"))
+        yield from ("### Matrix", "", as_markdown(f"Leaks are {rates_note(run.results)}. {left_out}"))
     for table in tables:
         yield ""
         yield _row(as_markdown(heading, _MAX_HEADING_CHARS) for heading in ("case", *table.headings))

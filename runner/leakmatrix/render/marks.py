@@ -1,4 +1,4 @@
-"""How a result is written in one square of the matrix, the same in every report."""
+"""Decides how a result is written in one square of the matrix, which is the same in every report."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from leakmatrix.model import units
+from leakmatrix.model.rates import OVER_THE_RUN, PER_ITERATION, PER_SECOND, rate_parts, rate_value
+from leakmatrix.model.resources import MEMORY, Resource
+from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.results import Leak, Result
 from leakmatrix.model.versions import describe
@@ -35,14 +38,20 @@ KINDS = {
         Kind("clean", "✓", "clean", "nothing grows"),
     )
 }
-"""Worst first."""
+"""The kinds by key, worst first."""
 
 WEIGHT_STEPS = (2**10, 2**15, 2**20)
-"""The bytes an iteration at which a leak is drawn one step heavier."""
+"""A leak is drawn one step heavier at each of these rates in bytes.
+
+The steps are a factor of 32 apart, which spreads leaks from a small struct to a whole frame over four
+weights.
+"""
 
 # A handle has no size. It ranks by roughly what it holds on to, until a symptom gives the real cost.
 _HANDLE_BYTES = {"context": 2**29, "stream": 2**19, "thread": 2**19, "graph": 2**16}
 _OTHER_HANDLE_BYTES = 2**10
+
+_PERIOD_SUFFIXES = {PER_ITERATION: "", PER_SECOND: "/s", OVER_THE_RUN: " in all"}
 
 
 @dataclass(frozen=True)
@@ -51,11 +60,11 @@ class Mark:
 
     kind: Kind
     figure: str = ""
-    """How much: "8 MiB", "1 stream", "1.4x"."""
+    """The amount: "8 MiB", "1 stream", "1.4x"."""
     note: str = ""
-    """Of what, or with what reservation: "GPU memory", "partly watched"."""
+    """The resource, or a reservation: "GPU memory", "partly watched"."""
     weight: int = 0
-    """From 1 to 4 for a leak, by its size."""
+    """The size of a leak from 1 to 4, or 0 for any other result."""
 
 
 def kind_of(result: Result) -> Kind:
@@ -76,53 +85,60 @@ def mark_of(result: Result) -> Mark:
     if kind.key != "leak" or leak is None:
         return Mark(kind)
     weight = 1 + bisect_right(WEIGHT_STEPS, max(map(_bytes, result.leaks)))
-    figure, _, note = units.amount(leak.resource, leak.quantity).partition(" of ")
-    if leak.per_iteration is None:
-        figure += " in all"
+    value, period = rate_parts(leak)
+    figure, _, note = units.amount(leak.resource, value).partition(" of ")
+    figure += _PERIOD_SUFFIXES[period]
     if others := sum(other is not leak and not other.symptom_of for other in result.leaks):
         note = f"{note} +{others} more".strip()
     return Mark(kind, figure, note, weight)
 
 
 def main_leak(result: Result) -> Leak | None:
-    """The heaviest cause."""
+    """Returns the heaviest cause."""
     return max(result.leaks, key=lambda leak: (not leak.symptom_of, _bytes(leak)), default=None)
 
 
 def causes(result: Result) -> list[tuple[Leak, list[Leak]]]:
-    """Each cause with its symptoms. A symptom whose cause is not listed stands alone."""
+    """Returns each cause with its symptoms. A symptom whose cause is not listed stands alone."""
     grouped: list[tuple[Leak, list[Leak]]] = [(leak, []) for leak in result.leaks if not leak.symptom_of]
     for symptom in (leak for leak in result.leaks if leak.symptom_of):
-        owner = next((found for cause, found in grouped if cause.resource == symptom.symptom_of), None)
-        if owner is None:
-            grouped.append((symptom, []))
+        candidates = [group for group in grouped if group[0].resource == symptom.symptom_of]
+        if candidates:
+            _, symptoms = max(candidates, key=lambda group: _likeness(group[0], symptom))
+            symptoms.append(symptom)
         else:
-            owner.append(symptom)
+            grouped.append((symptom, []))
     return grouped
 
 
-def rate(leak: Leak) -> str:
-    """A leak in words: "8 MiB of GPU memory per iteration"."""
-    span = "over the run" if leak.per_iteration is None else "per iteration"
-    return f"{units.amount(leak.resource, leak.quantity)} {span}"
+def rates_note(results: Iterable[Result]) -> str:
+    """Returns the period of the figures in the squares: "per iteration", with any exception."""
+    timed = any(rate_parts(leak)[1] == PER_SECOND for result in results for leak in result.leaks)
+    return f"{PER_ITERATION}, or {PER_SECOND} where marked /s" if timed else PER_ITERATION
 
 
 def resource_name(resource: Resource) -> str:
-    """A resource without an amount: "GPU memory", "file descriptors"."""
+    """Returns a resource's name without an amount: "GPU memory", "file descriptors"."""
     return MEMORY.get(resource) or units.amount(resource, 0).removeprefix("0 ")
 
 
 def where(result: Result) -> str:
-    """The cell of a result in words, even if the case needs no axis."""
+    """Returns the cell of a result in words, even if the case needs no axis."""
     return describe(result.cell) or "any version"
 
 
 def tally(results: Iterable[Result]) -> list[tuple[Kind, int]]:
-    """How many results there are of each kind that occurs, worst first."""
+    """Counts the results of each kind that occurs, worst first."""
     counts = Counter(map(kind_of, results))
     return [(kind, counts[kind]) for kind in KINDS.values() if counts[kind]]
 
 
+def _likeness(cause: Leak, symptom: Leak) -> int:
+    """Counts what a symptom shares with a cause, to choose among causes of the same resource."""
+    fields = ("object", "holder", "pool", "python_line", "source_line")
+    return sum(bool(value := getattr(symptom, name)) and value == getattr(cause, name) for name in fields)
+
+
 def _bytes(leak: Leak) -> float:
     each = 1 if leak.resource in MEMORY else _HANDLE_BYTES.get(leak.resource, _OTHER_HANDLE_BYTES)
-    return leak.quantity * each
+    return rate_value(leak) * each

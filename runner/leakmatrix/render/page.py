@@ -10,10 +10,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from leakmatrix.decide import origin
 from leakmatrix.decide.history import History
 from leakmatrix.decide.phrases import count
 from leakmatrix.decide.summary import summarize
 from leakmatrix.model import units
+from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Result, Run
 from leakmatrix.render import charts, marks, text_tables
 from leakmatrix.render.matrix import Matrix
@@ -85,7 +87,14 @@ def _environment() -> Environment:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     environment.globals.update(
-        charts=charts, text_tables=text_tables, marks=marks, units=units, count=count, zip=zip
+        charts=charts,
+        text_tables=text_tables,
+        marks=marks,
+        origin=origin,
+        rate=rate,
+        units=units,
+        count=count,
+        zip=zip,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

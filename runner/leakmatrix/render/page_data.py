@@ -1,8 +1,9 @@
 """Gathers the data with which the page's scripts rearrange the matrix and compare two results."""
 
+from leakmatrix.decide.origin import rate_and_origin
 from leakmatrix.model import units
 from leakmatrix.model.results import outcome_of
-from leakmatrix.render.marks import kind_of, rate
+from leakmatrix.render.marks import kind_of
 from leakmatrix.render.matrix import Entry, Matrix
 from leakmatrix.render.tables import Table
 from leakmatrix.render.text import visible
@@ -36,7 +37,7 @@ def _result(entry: Entry) -> dict[str, object]:
         "place": entry.place,
         "verdict": kind_of(result).word,
         "finding": result.is_finding,
-        "leaks": list(map(rate, result.leaks)),
+        "leaks": [visible(rate_and_origin(leak)) for leak in result.leaks],
         "checked": outcome_of(result) in ("leak", "pass"),
         "gpu": visible(result.gpu or ""),
         "driver": visible(result.driver or ""),

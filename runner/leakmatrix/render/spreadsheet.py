@@ -3,8 +3,9 @@
 import csv
 import io
 
+from leakmatrix.decide.origin import rate_and_origin, user_lines
 from leakmatrix.model.results import Result, Run
-from leakmatrix.render.marks import main_leak, rate
+from leakmatrix.render.marks import main_leak
 from leakmatrix.render.text import visible
 
 Value = str | float | None
@@ -14,6 +15,7 @@ _BEFORE_AXES = ("run", "trusted", "complete", "id", "case")
 _AFTER_AXES = (
     "gpu", "driver", "status", "measured", "finding", "known", "reason",
     "resource", "per_iteration", "site", "leaks", "iterations", "first_call_s", "median_s", "p95_s", "slower",
+    "object", "holder", "line", "pool", "package", "per_second",
 )  # fmt: skip
 
 
@@ -45,11 +47,13 @@ def _values(run: Run, result: Result) -> dict[str, Value]:
         "finding": int(result.is_finding),
         "known": None if result.known is None else result.known or "known",
         "reason": result.reason,
-        "leaks": "; ".join(map(rate, result.leaks)),
+        "leaks": "; ".join(map(rate_and_origin, result.leaks)),
         "iterations": result.iterations,
     }
     if leak := main_leak(result):
         values |= {"resource": leak.resource, "per_iteration": leak.per_iteration, "site": leak.site}
+        values |= leak.model_dump(include={"object", "holder", "pool", "package", "per_second"})
+        values["line"] = next(iter(user_lines(leak)), None)
     if timing := result.timing:
         values |= {"first_call_s": timing.first_call_s, "median_s": timing.median_s, "p95_s": timing.p95_s}
         values["slower"] = timing.slower.ratio if timing.slower else None

@@ -10,6 +10,7 @@ from rich.text import Text
 from leakmatrix.decide.summary import summarize
 from leakmatrix.model.results import Run
 from leakmatrix.render import text_tables
+from leakmatrix.render.marks import rates_note
 from leakmatrix.render.text import one_line, visible
 
 MAX_ROWS = 60
@@ -56,7 +57,8 @@ def _summary(run: Run, earlier: Sequence[Run], left_out: str) -> Iterator[tuple[
     summary = summarize(run, earlier)
     if left_out:
         yield left_out, "dim"
-    rates = " Leaks are per iteration." if any(result.status == "leak" for result in run.results) else ""
+    has_leaks = any(result.status == "leak" for result in run.results)
+    rates = f" Leaks are {rates_note(run.results)}." if has_leaks else ""
     yield f"{text_tables.totals(run)}.{rates}", "dim"
     for title, statements in text_tables.sections(summary):
         yield from (("", ""), (title, "bold"))

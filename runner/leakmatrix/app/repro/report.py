@@ -8,6 +8,8 @@ import jinja2
 from markupsafe import escape
 
 from leakmatrix.app.repro.subject import Subject
+from leakmatrix.decide import origin
+from leakmatrix.model.rates import rate
 from leakmatrix.model.units import duration
 from leakmatrix.model.versions import describe
 from leakmatrix.render import charts, marks
@@ -23,7 +25,9 @@ def write_report(folder: Path, subject: Subject, stack: dict[str, Any]) -> None:
         keep_trailing_newline=True,
     )
     templates.filters.update(md=as_markdown, xml=lambda text: escape(visible(text)), block=_block)
-    templates.globals.update(charts=charts, rate=marks.rate, describe=describe, duration=duration)
+    templates.globals.update(
+        charts=charts, origin=origin, marks=marks, rate=rate, describe=describe, duration=duration
+    )
     drawn = charts.growth_charts(subject.result, subject.control)
     files = {f"growth-{number}.svg": chart for number, chart in enumerate(drawn, 1)}
     for name, chart in files.items():

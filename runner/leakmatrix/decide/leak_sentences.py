@@ -1,0 +1,87 @@
+"""Writes the sentences about one case's leaks: how much, what survives, and whose code it is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from leakmatrix.decide.origin import internal_site, origin
+from leakmatrix.decide.phrases import listing
+from leakmatrix.measurements.leak.compare import causes
+from leakmatrix.model.rates import rate, rate_parts, rate_value
+from leakmatrix.model.results import Leak, Result
+from leakmatrix.model.units import amount
+
+_PASS_THROUGH = ("libcuda.", "libcudart.", "libc.", "libstdc++.", "libpython", "libffi")
+"""These libraries allocate on behalf of their callers, so a site in them blames nobody."""
+
+_SAME_RATE = 1.25
+"""A gauge can read one leak this much higher in one cell than in another. Beyond it, a rate says "up to"."""
+
+_MAX_ORIGINS = 3
+"""A finding describes this many causes, to stay a short paragraph. The page and JUnit have all of them."""
+
+_Groups = dict[tuple[str, str | None, int], list[tuple[Result, Leak]]]
+
+
+def worst_leak(results: Sequence[Result]) -> tuple[Result, Leak | None]:
+    """Returns the largest example of the cause that occurs in the most cells, with its result."""
+    groups = [[(r, leak) for r, leak in group if not leak.symptom_of] for group in _groups(results).values()]
+    most_common = max(groups, key=len, default=[])
+    return max(most_common, key=lambda entry: rate_value(entry[1])) if most_common else (results[0], None)
+
+
+def how_much(results: Sequence[Result], worst: Leak) -> str:
+    """Returns the rate of the worst leak, followed by the largest amount of each other leak."""
+    groups = [[leak for _, leak in group] for group in _groups(results).values()]
+    own = next(group for group in groups if any(leak is worst for leak in group))
+    sizes = list(map(rate_value, own))
+    text = ("up to " if max(sizes) > _SAME_RATE * min(sizes) else "") + rate(worst)
+    others = sorted((max(group, key=rate_value) for group in groups if group is not own), key=rate_value)
+    if not others:
+        return text
+    link = "which costs" if all(leak.symptom_of == worst.resource for leak in others) else "and"
+    amounts = [rate(leak).removesuffix(f" {rate_parts(worst)[1]}") for leak in others]
+    return f"{text}, {link} {'up to ' if len(results) > 1 else ''}{listing(amounts)}"
+
+
+def origins(result: Result, worst: Leak) -> Iterator[str]:
+    """Yields a sentence for each cause that has an object, a holder, a user's line or a pool."""
+    leaks = sorted(causes(result), key=lambda leak: leak is not worst)
+    for leak in list(filter(origin, leaks))[:_MAX_ORIGINS]:
+        if len(leaks) > 1:
+            subject = f"The leak of {amount(leak.resource, rate_value(leak))}"
+        else:
+            subject = "What survives" if leak.object else "It"
+        yield f"{subject} is {origin(leak)}."
+
+
+def whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
+    """Says whose code allocates a leak, as far as its site and the other cells show."""
+    site = internal_site(leak)
+    library = PurePosixPath((site or "").partition(":")[0]).name
+    axis = next((loaded.axis for loaded in result.loaded if loaded.library == library and loaded.axis), None)
+    if library.partition(".")[0] == result.case:
+        text = f"The case's own code allocates it ({site})."
+    elif axis and not library.startswith(_PASS_THROUGH) and not leak.holder:
+        # A known holder keeps the memory, so then the library that only allocated it is not blamed.
+        name = leak.package or axis
+        if passes_elsewhere:
+            return f"It is the library: {name} allocates it ({site}), and the case passes in other cells."
+        return f"It is allocated inside {name} ({site}); if the case frees all it creates, it is the library."
+    elif leak.package:
+        text = f"The allocation is made inside {leak.package}" + (f" ({site})." if site else ".")
+    else:
+        text = f"The allocation is made in {site}." if site else ""
+    suspicion = "The same code passes in other cells, so suspect the library." if passes_elsewhere else ""
+    return f"{text} {suspicion}".strip()
+
+
+def _groups(results: Sequence[Result]) -> _Groups:
+    """Matches leaks across cells by resource and pool, and by their order where one result has several."""
+    groups: _Groups = defaultdict(list)
+    for result in results:
+        seen = Counter[tuple[str, str | None]]()
+        for leak in result.leaks:
+            seen[leak.resource, leak.pool] += 1
+            groups[leak.resource, leak.pool, seen[leak.resource, leak.pool]].append((result, leak))
+    return groups
