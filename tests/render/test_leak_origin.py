@@ -62,15 +62,22 @@ def test_a_holder_that_looks_like_markup_stays_text(report):
 
 def test_the_summary_names_each_cause_and_does_not_blame_the_allocator_for_a_holder():
     assert [finding.text for finding in summarize(RUN).findings] == [
-        "track leaks with mylib 1.0: 2 MiB of GPU memory per iteration, and 300 B of heap and 1 MiB of GPU "
-        "memory. The leak of 2 MiB of GPU memory is torch.Tensor, held by app.Tracker.history (list), "
-        "allocated at app.py:41 in update, in the torch pool. The leak of 1 MiB of GPU memory is "
-        "cupy.ndarray, held by app.seen, in the cupy pool. The allocation is made inside torch 2.5.1 "
-        "(libc10_cuda.so: raw_alloc).",
+        "track leaks with mylib 1.0: 2 MiB of GPU memory per iteration, and 1 MiB of GPU memory and 300 B of "
+        "heap. What survives is torch.Tensor, held by app.Tracker.history (list), allocated at app.py:41 in "
+        "update, in the torch pool. The allocation is made inside torch 2.5.1 (libc10_cuda.so: raw_alloc). "
+        "The leak of 1 MiB of GPU memory is cupy.ndarray, held by app.seen, in the cupy pool.",
         "infer leaks with mylib 1.0: 8 MiB of GPU memory per iteration. "
         "What survives is IExecutionContext, allocated at infer.cpp:41.",
         "script leaks with mylib 1.0: 5 KiB of heap per second.",
     ]
+
+
+def test_a_reason_that_names_the_holder_is_quoted_and_not_repeated():
+    reason = "`app.Tracker.history`, a list, gains one torch.Tensor in each step."
+    (finding,) = summarize(make_run([TRACK.model_copy(update={"reason": reason})])).findings
+    assert finding.text.endswith(
+        f"heap. {reason} The leak of 1 MiB of GPU memory is cupy.ndarray, held by app.seen, in the cupy pool."
+    )
 
 
 def test_two_leaks_in_one_pool_are_not_taken_for_a_range():

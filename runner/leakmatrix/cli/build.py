@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from leakmatrix.app.images.cells import jobs_by_cell, tags
-from leakmatrix.app.images.image import bake, context_for
+from leakmatrix.app.images.image import build_image, context_for
 from leakmatrix.app.images.recipe import preamble, recipe_for
 from leakmatrix.app.open_host import open_host
 from leakmatrix.cli import options
@@ -74,7 +74,7 @@ def _build_cell(host: Host, jobs: Sequence[Job], tag: str | None, folder: Path |
     try:
         recipe = recipe_for(host, jobs)
         if tag and isinstance(host.engine, DockerEngine):
-            return {"status": "built", "tag": tag, "id": bake(host.engine, recipe, tag)}
+            return {"status": "built", "tag": tag, "id": build_image(host.engine, recipe, tag)}
         start, context = preamble(host, recipe), context_for(recipe.prepared)
         if folder:
             context.write(folder, start)

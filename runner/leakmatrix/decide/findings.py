@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from leakmatrix.decide.blame import Blame, blame
-from leakmatrix.decide.leak_sentences import how_much, origins, whose_code, worst_leak
+from leakmatrix.decide.leak_sentences import explanation, how_much, worst_leak
 from leakmatrix.decide.phrases import Statement, listing, sentence, state, where
 from leakmatrix.measurements.leak.compare import would_see
 from leakmatrix.model.results import Result, Run, outcome_of
@@ -61,7 +61,7 @@ def _leaks(results: list[Result], control: list[Result], run: Run) -> Iterator[t
     brief = f"leaks {why.condition}".rstrip()
     sentences = [sentence(f"{brief}: {how_much(bad, leak)}" if leak else brief)]
     if leak:
-        sentences += [*origins(worst, leak), whose_code(worst, leak, passes_elsewhere=bool(good))]
+        sentences += explanation(worst, leak, passes_elsewhere=bool(good))
     yield brief, " ".join(filter(None, [*sentences, why.alternative, _control_sentence(bad, control)]))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from leakmatrix.decide.origin import internal_site, origin
-from leakmatrix.decide.phrases import listing
+from leakmatrix.decide.phrases import listing, sentence
 from leakmatrix.measurements.leak.compare import causes
 from leakmatrix.model.rates import rate, rate_parts, rate_value
 from leakmatrix.model.results import Leak, Result
@@ -17,8 +17,10 @@ _PASS_THROUGH = ("libcuda.", "libcudart.", "libc.", "libstdc++.", "libpython", "
 _SAME_RATE = 1.25
 """A gauge can read one leak this much higher in one cell than in another. Beyond it, a rate says "up to"."""
 
-_MAX_ORIGINS = 3
-"""A finding describes this many causes, to stay a short paragraph. The page and JUnit have all of them."""
+_MAX_OTHER_CAUSES = 2
+"""A finding describes this many more causes, to stay a short paragraph. The page and JUnit have them all."""
+
+_PASSES_ELSEWHERE = "The same code passes in other cells, so suspect the library."
 
 _Groups = dict[tuple[str, str | None, int], list[tuple[Result, Leak]]]
 
@@ -36,7 +38,7 @@ def how_much(results: Sequence[Result], worst: Leak) -> str:
     own = next(group for group in groups if any(leak is worst for leak in group))
     sizes = list(map(rate_value, own))
     text = ("up to " if max(sizes) > _SAME_RATE * min(sizes) else "") + rate(worst)
-    others = sorted((max(group, key=rate_value) for group in groups if group is not own), key=rate_value)
+    others = [max(group, key=rate_value) for group in groups if group is not own]
     if not others:
         return text
     link = "which costs" if all(leak.symptom_of == worst.resource for leak in others) else "and"
@@ -44,18 +46,33 @@ def how_much(results: Sequence[Result], worst: Leak) -> str:
     return f"{text}, {link} {'up to ' if len(results) > 1 else ''}{listing(amounts)}"
 
 
-def origins(result: Result, worst: Leak) -> Iterator[str]:
-    """Yields a sentence for each cause that has an object, a holder, a user's line or a pool."""
+def explanation(result: Result, worst: Leak, *, passes_elsewhere: bool) -> Iterator[str]:
+    """Yields sentences on what survives, what holds it and whose code allocates it, for each cause.
+
+    The result's reason is quoted if it names an object, a holder or a pool. It then knows more than the
+    fields do, such as whether the object is destroyed or the pool is fragmenting.
+    """
     leaks = sorted(causes(result), key=lambda leak: leak is not worst)
-    for leak in list(filter(origin, leaks))[:_MAX_ORIGINS]:
-        if len(leaks) > 1:
-            subject = f"The leak of {amount(leak.resource, rate_value(leak))}"
-        else:
-            subject = "What survives" if leak.object else "It"
-        yield f"{subject} is {origin(leak)}."
+    unnamed = [leak for leak in leaks if not _is_named_in(result.reason, leak)]
+    if worst in unnamed:
+        if origin(worst):
+            yield f"{'What survives' if worst.object else 'It'} is {origin(worst)}."
+        yield _whose_code(result, worst, passes_elsewhere=passes_elsewhere)
+    if len(unnamed) < len(leaks):
+        yield sentence(result.reason)
+    if worst not in unnamed and passes_elsewhere:
+        yield _PASSES_ELSEWHERE
+    for leak in [leak for leak in unnamed if leak is not worst and origin(leak)][:_MAX_OTHER_CAUSES]:
+        yield f"The leak of {amount(leak.resource, rate_value(leak))} is {origin(leak)}."
 
 
-def whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
+def _is_named_in(reason: str, leak: Leak) -> bool:
+    holder_path = (leak.holder or "").partition(" (")[0]
+    names = [name for name in (leak.object, holder_path) if name] or [leak.pool or ""]
+    return all(name and name.lower() in reason.lower() for name in names)
+
+
+def _whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
     """Says whose code allocates a leak, as far as its site and the other cells show."""
     site = internal_site(leak)
     library = PurePosixPath((site or "").partition(":")[0]).name
@@ -72,8 +89,7 @@ def whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
         text = f"The allocation is made inside {leak.package}" + (f" ({site})." if site else ".")
     else:
         text = f"The allocation is made in {site}." if site else ""
-    suspicion = "The same code passes in other cells, so suspect the library." if passes_elsewhere else ""
-    return f"{text} {suspicion}".strip()
+    return f"{text} {_PASSES_ELSEWHERE}".strip() if passes_elsewhere else text
 
 
 def _groups(results: Sequence[Result]) -> _Groups:

@@ -1,4 +1,4 @@
-"""A cell's self-contained image: its build context, and the instructions that end its Dockerfile."""
+"""Builds a cell's self-contained image, from a build context and the instructions that end its Dockerfile."""
 
 import os
 import tempfile
@@ -49,8 +49,8 @@ def context_for(prepared: Prepared) -> Context:
     return Context(folders, {"cell/layout.json": encode(described)}, instructions)
 
 
-def bake(engine: DockerEngine, recipe: Recipe, tag: str) -> str:
-    """Returns the image's id."""
+def build_image(engine: DockerEngine, recipe: Recipe, tag: str) -> str:
+    """Builds the image, and returns its id."""
     context = context_for(recipe.prepared)
     system = engine.with_packages(recipe.prepared.system, recipe.layers)
     dockerfile = dockerfiles.start(system.image) + context.instructions
@@ -61,7 +61,11 @@ def bake(engine: DockerEngine, recipe: Recipe, tag: str) -> str:
 
 
 def _search_paths(described: Layout, mounts: dict[str, Path]) -> dict[str, str]:
-    """What a cell would set, found in a stand-in for the image's root, so that ENV needs no entrypoint."""
+    """Returns the search paths that a cell would set, so that the image can set them with ENV and needs no
+    entrypoint.
+
+    They are found in a temporary copy of the image's layout.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch + ROOT).mkdir()
         for name, path in mounts.items():
@@ -70,7 +74,7 @@ def _search_paths(described: Layout, mounts: dict[str, Path]) -> dict[str, str]:
             folder.model_copy(update={"path": scratch + os.path.normpath(f"/{folder.path.lstrip('/')}")})
             for folder in described.folders
         ]
-        for prefix in folders[len(mounts) :]:  # only the image has these
+        for prefix in folders[len(mounts) :]:  # Only the image has these.
             for name in ("bin", "include", "lib", "lib64"):
                 Path(prefix.path, name).mkdir(parents=True, exist_ok=True)
         view = CellEnvironment(

@@ -29,22 +29,34 @@ from leakmatrix.stacks.addresses import is_public
 from leakmatrix.stacks.folders import copy_folder, walk
 from leakmatrix.stacks.stack import Folder, Stack
 
-MAX_COPIED = 64 << 20
-"""Of one component that cannot be fetched."""
+MAX_COPIED_BYTES = 64 << 20
+"""A component that cannot be fetched is copied up to this size, so that the bundle can still be sent."""
 
 _STANDALONE = Path(__file__).resolve().parent / "standalone"
-_MAX_GROWTH = 256 << 20
+_MAX_GROWTH_BYTES = 256 << 20
+"""The loop stops short of this much growth, which is plain to see and fits in any reader's memory."""
+_MAX_HANDLES = 500
+"""This is half of the usual limit of 1,024 open files."""
+_MIN_ITERATIONS = 20
+"""Each of the loop's ten samples then covers at least two iterations."""
+_DEFAULT_ITERATIONS = 100
+"""A result without a count of iterations gets a loop that is short, but still shows a trend."""
 
 log = logging.getLogger(__name__)
 
 
-def write_bundle(host: Host, subject: Subject, folder: Path, never: Collection[Path], *, whole: bool) -> None:
-    """No file in `never` is copied. With `whole`, every component is, so that nothing has to be fetched."""
+def write_bundle(
+    host: Host, subject: Subject, folder: Path, excluded: Collection[Path], *, whole: bool
+) -> None:
+    """Writes the bundle, without the files in `excluded`.
+
+    With `whole`, it copies every component, so that nothing has to be fetched.
+    """
     case, recipe = subject.job.case, recipe_for(host, [subject.job])
     stack = recipe.prepared.stack
     _check_unchanged(subject, stack)
     _copy_tools(folder)
-    _copy_case(case, folder / "case", never)
+    _copy_case(case, folder / "case", excluded)
     components = [
         _component(item, stack, folder, f"components/{name}", whole=whole)
         for name, item in zip(layout.component_mounts(stack), stack.folders, strict=True)
@@ -54,7 +66,8 @@ def write_bundle(host: Host, subject: Subject, folder: Path, never: Collection[P
     ending = dockerfiles.render(
         "repro",
         needs_pip=any("requirement" in component for component in components),
-        old_pip=numbers(recipe.prepared.system.target.python) < (3, 8),  # its pip knows no newer wheel tags
+        # The pip of these Pythons knows no newer wheel tags.
+        old_pip=numbers(recipe.prepared.system.target.python) < (3, 8),
         gpu=case.settings.gpu,
     )
     (folder / "Dockerfile").write_text(preamble(host, recipe) + ending)
@@ -71,7 +84,7 @@ def _check_unchanged(subject: Subject, stack: Stack) -> None:
 
 
 def _copy_tools(folder: Path) -> None:
-    """The stand-alone files, and the modules with which a cell joins its components and builds its case."""
+    """Copies the stand-alone files, and the cell's modules that set up components and build a case."""
     files = {f"tools/{name}": _STANDALONE / name for name in ("install.py", "program.py", "loop.py")}
     files |= {"run.py": _STANDALONE / "run.py", "tools/include/driver.c": _STANDALONE / "driver.c"}
     files["tools/include/leakmatrix.h"] = kit.HERE / "include/leakmatrix.h"
@@ -85,9 +98,9 @@ def _copy_tools(folder: Path) -> None:
     (folder / "tools/__init__.py").touch()
 
 
-def _copy_case(case: Case, folder: Path, never: Collection[Path]) -> None:
+def _copy_case(case: Case, folder: Path, excluded: Collection[Path]) -> None:
     (folder / case.folder).mkdir(parents=True)
-    for file in needed_files(case, never):
+    for file in needed_files(case, excluded):
         copy = folder / file.relative_to(case.root)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)
@@ -96,20 +109,20 @@ def _copy_case(case: Case, folder: Path, never: Collection[Path]) -> None:
 
 
 def _component(item: Folder, stack: Stack, bundle: Path, place: str, *, whole: bool) -> dict[str, Any]:
-    """What anyone can fetch is named; the rest is copied."""
+    """Describes a component that anyone can fetch, and copies any other into the bundle."""
     entry: dict[str, Any] = {"name": item.describe(stack.versions), "path": place}
     origin: dict[str, Any] = {}
-    is_open = False
+    is_fetchable = False
     if wheel := item.wheel:
-        is_open = is_public(wheel.url or "") and not (wheel.url or "").startswith("file:")
-        origin = {"requirement": wheel.requirement, "hashes": wheel.checksums} if is_open else {}
-        is_open = is_open and all(map(is_public, stack.indexes))
-    elif item.download and (is_open := is_public(item.download[0])):
+        is_fetchable = is_public(wheel.url or "") and not (wheel.url or "").startswith("file:")
+        origin = {"requirement": wheel.requirement, "hashes": wheel.checksums} if is_fetchable else {}
+        is_fetchable = is_fetchable and all(map(is_public, stack.indexes))
+    elif item.download and (is_fetchable := is_public(item.download[0])):
         origin = {"url": item.download[0], "sha256": item.download[1], "holds": sorted(os.listdir(item.path))}
-    if is_open and not whole:
+    if is_fetchable and not whole:
         return entry | origin
     total = sum(path.lstat().st_size for path in walk(item.path))
-    if total > MAX_COPIED and not whole:
+    if total > MAX_COPIED_BYTES and not whole:
         log.warning("%s (%s) is left out; --whole puts it in.", entry["name"], size(total))
         return entry | origin
     log.info("The bundle holds a copy of %s (%s).", entry["name"], size(total))
@@ -143,10 +156,10 @@ def _redacted(value: Any, env: dict[str, str]) -> Any:
 
 
 def _iterations(result: Result) -> int:
-    """As many as were measured, unless that would fill the memory or use up the descriptors."""
-    most = [
-        (_MAX_GROWTH if leak.resource in MEMORY else 500) / leak.per_iteration
+    """Returns as many iterations as were measured, unless that would use up the memory or descriptors."""
+    limits = [
+        (_MAX_GROWTH_BYTES if leak.resource in MEMORY else _MAX_HANDLES) / leak.per_iteration
         for leak in result.leaks
         if leak.per_iteration and leak.resource in (*MEMORY, "fd", "thread")
     ]
-    return max(20, int(min([result.iterations or 100, *most])))
+    return max(_MIN_ITERATIONS, int(min([result.iterations or _DEFAULT_ITERATIONS, *limits])))

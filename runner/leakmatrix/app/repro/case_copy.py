@@ -18,7 +18,7 @@ _IMPORTED = re.compile(r"^[ \t]*(?:from|import) +(\w[\w., ]{0,400})", re.MULTILI
 _CODE = {".py", ".sh", ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".cmake"}
 
 
-def needed_files(case: Case, never: Collection[Path]) -> list[Path]:
+def needed_files(case: Case, excluded: Collection[Path]) -> list[Path]:
     """Returns the case's source, and the files and packages beside it that its code names.
 
     Hidden files are left out.
@@ -31,7 +31,7 @@ def needed_files(case: Case, never: Collection[Path]) -> list[Path]:
         if path in found or not os.path.isfile(path) or not path.is_relative_to(case.root):
             continue
         is_hidden = any(part.startswith(".") for part in path.relative_to(case.root).parts)
-        if path != case.file and (is_hidden or path.resolve() in never):
+        if path != case.file and (is_hidden or path.resolve() in excluded):
             continue
         found[path] = None
         if path.suffix in _CODE:
