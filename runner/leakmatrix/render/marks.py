@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from leakmatrix.model import units
 from leakmatrix.model.rates import OVER_THE_RUN, PER_ITERATION, PER_SECOND, rate_parts, rate_value
 from leakmatrix.model.resources import MEMORY, Resource
-from leakmatrix.model.resources import MEMORY, Resource
-from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.results import Leak, Result
 from leakmatrix.model.versions import describe
 

@@ -1,0 +1,2 @@
+def step(state):
+    sum(range(2000))

@@ -1,0 +1,5 @@
+import filters
+
+
+def step(state):
+    filters.blur()

@@ -1,0 +1,5 @@
+import widget
+
+
+def step(state):
+    widget.work()
