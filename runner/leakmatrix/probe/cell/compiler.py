@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from typing import Callable, List, NamedTuple
+import subprocess
+from typing import Callable, List, NamedTuple, Set
 
 from .environment import CellEnvironment
 from .messages import protocol
 from .procfs import entries
-from .symbols import Elf
 
 INCLUDE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "include")
 # Calls stay calls, and allocations that look unused stay too: both are what is being measured.
@@ -73,10 +73,10 @@ class Compiler:
             command = [linker, "-std=gnu++17", *_FLAGS]
         includes = ["-I", INCLUDE, "-I", os.path.dirname(source)]
         self._run([*command, *includes, "-c", source, "-o", compiled, *self._compile_flags()])
-        defines = Elf(compiled).defines
-        if not defines("main") and not defines("step"):
+        defined = self._functions(compiled)
+        if not defined & {"main", "step"}:
             raise BuildError("It defines neither main() nor, through leakmatrix.h, step()", "")
-        driver = [] if defines("main") else ["-O1", os.path.join(INCLUDE, "driver.c")]
+        driver = [] if "main" in defined else ["-O1", os.path.join(INCLUDE, "driver.c")]
         runtime = []
         if source.endswith(".cu"):
             toolkit = os.path.dirname(os.path.dirname(os.path.realpath(command[0])))
@@ -86,7 +86,13 @@ class Compiler:
         self._run(
             [linker, "-pthread", compiled, *driver, "-o", program, *link_flags, *self._libraries(), *runtime]
         )
-        return Built([program], has_steps=not defines("main"))
+        return Built([program], has_steps="main" not in defined)
+
+    def _functions(self, compiled: str) -> Set[str]:
+        """Returns the functions that an object file offers to the linker."""
+        listing = subprocess.check_output([self._tool("nm"), "--portability", "--extern-only", compiled])
+        rows = (line.split() for line in os.fsdecode(listing).splitlines())
+        return {row[0] for row in rows if row[1:2] in (["T"], ["W"])}
 
     def _compile_flags(self) -> List[str]:
         return [f for f in self._flags if not f.startswith(("-l", "-L", "-Wl,")) and not os.path.isfile(f)]
