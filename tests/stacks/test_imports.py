@@ -5,7 +5,9 @@ import pytest
 from leakmatrix import make_plan, read_matrix
 from leakmatrix.execute.batches import divide
 from leakmatrix.execute.outcomes import case_digest
+from leakmatrix.spec.cases import bundled_case, bundled_cases
 from leakmatrix.stacks.imports import imported_files
+from leakmatrix.stacks.recipes import case_files
 
 PROJECT = {
     "app/__init__.py": "",
@@ -88,6 +90,11 @@ def test_an_unknown_import_may_be_any_module(plan, tmp_path, source):
     (case,) = plan(source).cases
     assert tmp_path / DEEP in imported_files(case)
     assert imported_files(case, guess=False) == [tmp_path / "case.py"]
+
+
+def test_a_bundled_case_depends_on_no_other():
+    for case in map(bundled_case, bundled_cases()):
+        assert imported_files(case, guess=False) == sorted(case_files(case))
 
 
 def test_digests_are_those_that_stored_runs_hold(plan, write):

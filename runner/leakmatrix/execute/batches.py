@@ -17,7 +17,7 @@ from leakmatrix.stacks.recipes import case_files
 from leakmatrix.stacks.sources import provider_for
 
 _MAX_TIMED_TOGETHER = 64
-"""Each cell of a timed batch stays open until the last round."""
+"""Each cell of a timed batch stays open until the last round, so their number needs a limit."""
 
 
 @dataclass
@@ -66,7 +66,7 @@ def divide(
 
 
 def _cost(batch: Batch) -> tuple[bool, int, bool]:
-    """Cheap jobs first: little to fetch, nothing to build. Timing, which runs alone, is last."""
+    """Sorts jobs with little to fetch and nothing to build first. Timing, which runs alone, is last."""
     job = batch.jobs[0]
     settings = job.case.settings
     to_fetch = len(job.stack) + len(settings.uses) + len(settings.packages)
@@ -97,7 +97,8 @@ def _code_digest(case: Case) -> str:
     """Extends `case_digest` by the imported code that it leaves out. Without such code the two are equal."""
     covered = {file.resolve() for file in case_files(case)}
     further = {}
-    for file in imported_files(case):
+    is_bundled = case.components is not None  # It imports only libraries by name, so nothing is guessed.
+    for file in imported_files(case, guess=not is_bundled):
         if file.resolve() not in covered:
             with suppress(OSError), file.open("rb") as stream:
                 further[os.path.relpath(file, case.root)] = hashlib.file_digest(stream, "sha256").hexdigest()
