@@ -150,7 +150,7 @@ def test_auto_says_why_it_takes_the_local_engine(slim_image, cache, tmp_path, mo
         return engine.name, reason
 
     assert auto(slim_image) == ("docker", "Docker answers, and has the base image.")
-    assert auto("absent:1") == ("local", "The image absent:1 cannot be had: this run is offline.")
+    assert auto("absent:1") == ("local", "The image absent:1 is not available: this run is offline.")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/dead")
     assert auto(slim_image) == ("local", "Docker does not answer (no connection).")
 

@@ -77,11 +77,11 @@ def test_a_file_cut_off_anywhere(read, encoding):
     assert all(is_read_or_refused(read, data[:length]) for length in range(len(data)))
 
 
-PIECES = st.sampled_from(
+FRAGMENTS = st.sampled_from(
     [*"[]{}:,-#&*!|>'\"%@`?\\\t\n \0", "<<", "---", "\u201c", "\u2028", "~", ": ", "&a "]
 )
 EDITS = st.tuples(
-    st.integers(0, len(CLEAN)), st.integers(0, 6), PIECES.map(str.encode) | st.binary(max_size=3)
+    st.integers(0, len(CLEAN)), st.integers(0, 6), FRAGMENTS.map(str.encode) | st.binary(max_size=3)
 )
 
 
@@ -89,8 +89,8 @@ EDITS = st.tuples(
 @given(st.lists(EDITS, min_size=1, max_size=3))
 def test_a_garbled_file(read, edits):
     data = bytearray(CLEAN.encode())
-    for at, length, piece in edits:
-        data[at : at + length] = piece
+    for at, length, fragment in edits:
+        data[at : at + length] = fragment
     assert is_read_or_refused(read, bytes(data))
 
 

@@ -44,7 +44,7 @@ def test_a_damaged_entry_is_filled_again(tmp_path, damage):
 
 
 @pytest.mark.parametrize("name", ["..", ".", "", "../../x", "a/b c\n$(d)", "é" * 400])
-def test_any_name_stays_on_its_shelf(tmp_path, name):
+def test_any_name_stays_in_the_folder_of_its_kind(tmp_path, name):
     assert Cache(tmp_path).folder("archives", name, fill).resolve().parents[1] == tmp_path / "archives"
 
 

@@ -130,7 +130,7 @@ def test_a_cut_download_is_tried_again(fetch, site, tmp_path):
     assert site.downloads[archive.name] == 2
 
 
-def test_what_cannot_be_had_says_why_and_leaves_nothing(measure, write, site, cache, tmp_path):
+def test_an_unavailable_source_says_why_and_leaves_nothing(measure, write, site, cache, tmp_path):
     archive = pack(library(tmp_path / "work", 0), site.folder / "work.zip")
     tampered = site.publish("5")
     wheel(tampered.parent, "5", leak=1)
@@ -140,7 +140,7 @@ def test_what_cannot_be_had_says_why_and_leaves_nothing(measure, write, site, ca
         "3": ({"url": f"{site.url}/absent.zip", "sha256": "b" * 64}, "404"),
         "4": ({"url": site.url + "/${NOT_SET}/work.zip", "sha256": "c" * 64}, "needs the variable NOT_SET"),
         "5": ({"pip": "widget", "index": site.index}, "Hash mismatch"),
-        "6": ({"url": "http://127.0.0.1:99999/work.zip", "sha256": "d" * 64}, "no http or https address"),
+        "6": ({"url": "http://127.0.0.1:99999/work.zip", "sha256": "d" * 64}, "not an http or https address"),
         "7": ({"redist": redist(site, archive) | {"variant": "cuda9"}}, "lists no work"),
         "8": ({"pip": "widget", "index": site.index}, "Check that the version exists"),
     }

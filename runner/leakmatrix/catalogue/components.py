@@ -1,4 +1,4 @@
-"""The component catalogue in images/components: where each version comes from and what it goes with."""
+"""Reads images/components, which says where each version comes from and what it is compatible with."""
 
 from functools import cache
 from typing import Annotated, Literal
@@ -30,11 +30,11 @@ class Recipe(Entry):
     """Conditions on axes and on `arch` (x86_64, aarch64, jetson)."""
     source: Source | None = None
     unavailable: str | None = None
-    """Instead of a source: why there is none, and what the user can do."""
+    """It replaces `source`, and says why there is none and what the user can do."""
 
 
 class Part(Entry):
-    """When a case uses an optional part."""
+    """The signs that a case uses an optional part."""
 
     mentions: list[str] = []
     """Regular expressions to look for in the case's source."""
@@ -42,7 +42,7 @@ class Part(Entry):
 
 
 class Rule(Entry):
-    """What some versions of the component need. Every condition that is given must hold."""
+    """The requirements of some versions of the component. Every condition that is given must hold."""
 
     id: str
     versions: Conditions
@@ -52,13 +52,13 @@ class Rule(Entry):
 
 
 class Report(Entry):
-    """How to ask a loaded library for its version."""
+    """The function that returns a loaded library's version."""
 
     library: str
     """The file name up to ".so"."""
     symbol: str
     call: Literal["return", "out", "out-pair", "property"]
-    """int f(), f(int *), f(int *major, int *minor), or f(libraryPropertyType, int *)."""
+    """The signature is int f(), f(int *), f(int *major, int *minor), or f(libraryPropertyType, int *)."""
     scales: list[list[int]] = []
     """Divisors of major, minor, ...; the first list whose major divisor fits the number applies."""
 
@@ -87,10 +87,10 @@ class Component(Entry):
     modules: dict[str, list[str]] = {}
     """Python modules that a meta-package would provide: each imports these, and re-exports the last."""
     stacks: dict[str, dict[str, str]] = {}
-    """For a component that fixes others, such as JetPack: its version to theirs."""
+    """If the component fixes others, as JetPack does, this maps each of its versions to theirs."""
 
     def stand_in(self, version: str) -> str:
-        """A plain version to choose recipes and rules by, for `latest` and ranges too."""
+        """Returns the plain version by which recipes and rules are chosen, also for `latest` or a range."""
         if not is_floating(version):
             return version
         known = [r for r in self.releases if version == LATEST or matches(r, version)]
@@ -102,7 +102,7 @@ class Component(Entry):
 
 @cache
 def catalogue() -> dict[str, Component]:
-    """Every built-in component, by name."""
+    """Returns every built-in component, by name."""
     files = sorted((bundled.folder("images") / "components").glob("*.yaml"))
     found = [Component.model_validate(yaml.load(file.read_bytes(), TEXT_LOADER)) for file in files]
     return {component.name: component for component in found}

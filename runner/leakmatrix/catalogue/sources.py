@@ -1,4 +1,4 @@
-"""Where one version of a component comes from. The matrix file and the catalogue share these keys."""
+"""Declares the keys that say where a version comes from. The matrix file and the catalogue share them."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from leakmatrix.model.suggestions import did_you_mean, fold
 
-MAX_LINE_LENGTH = 4096
+MAX_LINE_LENGTH = 4096  # This is the longest path that Linux allows.
 
 
 class KeyProblem(ValueError):
@@ -22,7 +22,7 @@ class KeyProblem(ValueError):
 
 
 def as_list(value: Any) -> Any:
-    """Lets one value stand where a list is expected, and nothing for an empty one."""
+    """Turns a single value into a list of one, and None into an empty list."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -40,7 +40,7 @@ def _requirement(text: str) -> str:
 
 
 def requirement_list(value: Any) -> Any:
-    """Also takes `numpy, scipy`. The commas of a range or of extras stay."""
+    """Splits `numpy, scipy` into a list. The commas in a range or in extras do not split."""
     if isinstance(value, str) and len(value) <= MAX_LINE_LENGTH:
         return re.split(r", *(?=[A-Za-z])(?![^\[]*\])", value)
     return as_list(value)
@@ -98,13 +98,13 @@ class Section(BaseModel):
 
     @classmethod
     def hint(cls, key: str) -> str:
-        """What an unknown key was likely meant to be."""
+        """Suggests what the writer of an unknown key probably meant."""
         return did_you_mean(key, cls.declared())
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, value: Any) -> Any:
-        """Keys may be in any case; an empty one is as good as absent; x- keys are for anchors."""
+        """Accepts keys in any letter case. It drops those with no value, and x- keys, which hold anchors."""
         value = cls.expand(value)
         if not isinstance(value, dict):
             return value
@@ -126,7 +126,7 @@ class Apt(Section):
 
     packages: Annotated[AptPackages, Field(min_length=1)]
     repository: Lines = []
-    """What follows `deb` in sources.list. Without one, the base image's own repositories serve."""
+    """What follows `deb` in sources.list. Without it, the base image's repositories are used."""
     key: Line | None = None
     """The address of the repository's signing key."""
     trusted: bool = False
@@ -146,7 +146,7 @@ class Redist(Section):
     """The manifest's address, or one for each series of the component."""
     components: Lines
     variant: Line | None = None
-    """Such as cuda12, where the manifest lists several builds."""
+    """The build to take, such as cuda12, where the manifest lists several builds."""
 
 
 ORIGIN = object()
@@ -183,7 +183,7 @@ class Source(Section):
         return [key for key in ORIGIN_KEYS if getattr(self, key)]
 
     def fill(self, values: Mapping[str, str]) -> "Source":
-        """The same with each {name} that is in `values` replaced."""
+        """Returns a copy with each {name} that is in `values` replaced."""
 
         def filled(item: Any) -> Any:
             if isinstance(item, BaseModel):
@@ -207,4 +207,4 @@ class Source(Section):
 ORIGIN_KEYS = [key for key, field in Source.model_fields.items() if ORIGIN in field.metadata]
 
 TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-"""Every scalar stays text: 10.10 is not 10.1."""
+"""This loader keeps every scalar as text, so that 10.10 does not become 10.1."""

@@ -1,4 +1,4 @@
-"""What the runner needs from an engine."""
+"""Defines what the runner needs from an engine."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,24 +11,27 @@ from leakmatrix.catalogue.sources import Apt
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.stacks.target import Target
 
-MAX_PROCESSES = 1024
+MAX_PROCESSES = 1024  # It leaves room for large worker pools, and stops a fork bomb.
+MAX_ERROR_BYTES = 400  # The last few lines of a supervisor's error output say why it ended.
+
+_DEFAULT_TIMEOUT_S = 120  # A loaded host can delay a heartbeat by many seconds, but rarely by minutes.
 
 
 def timeout_s() -> float:
-    """How long an engine or a cell may stay silent. A working cell sends a heartbeat every second."""
-    return float(os.environ.get("LEAKMATRIX_ENGINE_TIMEOUT") or 120)
+    """Returns how long an engine or a cell may stay silent. A working cell sends a heartbeat each second."""
+    return float(os.environ.get("LEAKMATRIX_ENGINE_TIMEOUT") or _DEFAULT_TIMEOUT_S)
 
 
 @dataclass(frozen=True)
 class BaseImageSpec:
-    """With neither field set, the default base."""
+    """The base that a cell asks for. If neither `image` nor `parent` is set, it gets the default."""
 
     image: str | None = None
-    """Used as it is."""
+    """An image that is used as it is."""
     parent: str | None = None
-    """Gets the base template on top."""
+    """An image on which the base template is built."""
     is_essential: bool = False
-    """Whether the image holds a component, so that nothing else will do."""
+    """Whether the image holds a component, so that no other system can replace it."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class System:
     """The files that a cell starts from."""
 
     image: str
-    """An image's id; for the local engine, the Python to use."""
+    """The image's id. For the local engine, it is the path of the Python to use."""
     target: Target
 
 
@@ -53,12 +56,12 @@ class Channel(Protocol):
     """The supervisor's standard input and output."""
 
     paths: Mapping[str, str]
-    """Where the cell sees each mount."""
+    """The path at which the cell sees each mount."""
 
     def send(self, data: bytes) -> None: ...
 
     def receive(self) -> bytes:
-        """Some bytes. Raises TransientError if the cell has ended, or is silent for too long."""
+        """Returns the next bytes. Raises TransientError if the cell has ended, or is silent for too long."""
 
 
 class Engine(Protocol):

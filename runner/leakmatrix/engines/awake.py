@@ -1,7 +1,7 @@
-"""Keeps the driver's state for a GPU set up between jobs.
+"""Keeps the driver initialised for a GPU between jobs.
 
-The first process to call cuInit sets that state up, and the last to end takes it down, even in persistence
-mode. That is a third of a short job's time. The process here calls cuInit and makes no context, so NVML
+The first process to call cuInit initialises it, and the last to end undoes that, even in persistence
+mode. That takes a third of a short job's time. The process here calls cuInit and makes no context, so NVML
 does not list it as a user of the GPU, and no round of a timing is disturbed.
 """
 
@@ -32,4 +32,4 @@ def driver_kept_loaded(gpu: Gpu) -> Iterator[None]:
     finally:
         assert process.stdin
         process.stdin.close()
-        threading.Thread(target=process.wait, daemon=True).start()  # it may be stuck in the driver
+        threading.Thread(target=process.wait, daemon=True).start()  # It may be stuck in the driver.

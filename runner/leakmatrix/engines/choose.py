@@ -8,12 +8,12 @@ from leakmatrix.stacks.lock import Pins
 
 
 def choose_engine(name: str, base_spec: BaseImageSpec, cache: Cache, pins: Pins) -> tuple[Engine, str]:
-    """`auto` takes Docker when it answers and the base can be had."""
+    """Returns the engine and the reason. `auto` takes Docker if it answers and the base is available."""
     if name not in ("auto", "docker", "local"):
         raise UsageError(f"There is no engine {name!r}", "Use auto, docker or local.")
     if name == "local":
         return LocalEngine(cache), "It was asked for."
-    from leakmatrix.engines.docker.engine import DockerEngine  # not at the top: the SDK is slow to import
+    from leakmatrix.engines.docker.engine import DockerEngine  # The Docker SDK is slow to import.
 
     engine = DockerEngine(cache, pins)
     if name == "docker":

@@ -1,4 +1,4 @@
-"""The host's GPUs, as NVML reports them."""
+"""Finds and watches the host's GPUs through NVML."""
 
 import os
 import re
@@ -14,10 +14,12 @@ from leakmatrix.model.errors import LeakmatrixError, UsageError
 
 _POWER_CAP = 0x4
 _THROTTLES = {0x8: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "a power brake"}
-_CAPPED_BELOW = 0.75  # of the top clock; a busy GPU touches its power cap all the time without slowing much
+_MIN_CLOCK_FRACTION = 0.75
+"""A busy GPU often reaches its power cap without slowing much, so only a lower clock counts as throttled."""
+_CLOCK_POLL_S = 0.05  # It gives several readings even in a short timing round.
 
 _handles: dict[str, Any] = {}
-"""By UUID, from discovery. Asking NVML for one by UUID can fail when any other GPU is lost."""
+"""The handles from discovery, by UUID. Asking NVML for one later can fail when any other GPU is lost."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Gpu:
 
 
 def discover() -> tuple[list[Gpu], str]:
-    """The GPUs that work; if there is none, why."""
+    """Returns the GPUs that work, and the reason if there are none."""
     try:
         pynvml.nvmlInit()
         count = pynvml.nvmlDeviceGetCount()
@@ -66,7 +68,7 @@ def _describe(index: int) -> Gpu:
 
 
 def choose_gpus(option: str | None) -> tuple[list[Gpu], str]:
-    """What --gpus, or else CUDA_VISIBLE_DEVICES, selects by index or UUID; if that is none, why."""
+    """Returns the GPUs that --gpus or else CUDA_VISIBLE_DEVICES selects, and the reason if there are none."""
     gpus, why = discover()
     text = os.environ.get("CUDA_VISIBLE_DEVICES", "all") if option is None else option
     if text.strip().lower() == "all":
@@ -76,7 +78,7 @@ def choose_gpus(option: str | None) -> tuple[list[Gpu], str]:
         named = [g for g in gpus if word == str(g.index) or (word[:4] == "GPU-" and g.uuid.startswith(word))]
         if len(named) != 1:
             if option is None or word == "none":
-                break  # as CUDA does: the list ends at the first entry that names no GPU
+                break  # As in CUDA, the list ends at the first entry that names no GPU.
             have = ", ".join(f"{gpu.index} ({gpu.model})" for gpu in gpus) or "none"
             raise UsageError(f"There is no GPU {word}", f"This host has: {have}.")
         chosen += named if named[0] not in chosen else []
@@ -85,7 +87,7 @@ def choose_gpus(option: str | None) -> tuple[list[Gpu], str]:
 
 
 def loss(gpu: Gpu) -> LeakmatrixError | None:
-    """What to tell the user, if the GPU no longer answers."""
+    """Returns an error if the GPU no longer answers."""
     try:
         pynvml.nvmlDeviceGetComputeMode(_handles[gpu.uuid])
     except pynvml.NVMLError_NotSupported:
@@ -103,37 +105,40 @@ def require_present(gpu: Gpu) -> None:
 
 @contextmanager
 def disturbances(gpu: Gpu | None) -> Iterator[set[str]]:
-    """Collects what would falsify a timing taken in this context, in which the runner has the GPU alone."""
+    """Collects the events that would distort a timing. The caller must have the GPU to itself."""
     found: set[str] = set()
     if not gpu:
         yield found
         return
     require_present(gpu)
-    handle, over = _handles[gpu.uuid], threading.Event()
+    handle, finished = _handles[gpu.uuid], threading.Event()
 
-    def look_for_strangers() -> None:
+    def check_for_other_processes() -> None:
         with suppress(pynvml.NVMLError):
             if pynvml.nvmlDeviceGetComputeRunningProcesses(handle):
                 found.add("another process was on the GPU")
 
     def watch_clocks() -> None:
         with suppress(pynvml.NVMLError):
-            while not over.wait(0.05):
+            while not finished.wait(_CLOCK_POLL_S):
                 reasons = pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle)
                 found.update(
                     f"the GPU was throttled by {why}" for bit, why in _THROTTLES.items() if reasons & bit
                 )
                 if reasons & _POWER_CAP:
                     top = pynvml.nvmlDeviceGetMaxClockInfo(handle, pynvml.NVML_CLOCK_SM)
-                    if pynvml.nvmlDeviceGetClockInfo(handle, pynvml.NVML_CLOCK_SM) < _CAPPED_BELOW * top:
+                    if (
+                        pynvml.nvmlDeviceGetClockInfo(handle, pynvml.NVML_CLOCK_SM)
+                        < _MIN_CLOCK_FRACTION * top
+                    ):
                         found.add("the GPU was throttled by its power cap")
 
-    look_for_strangers()
+    check_for_other_processes()
     watcher = threading.Thread(target=watch_clocks, daemon=True)
     watcher.start()
     try:
         yield found
     finally:
-        over.set()
+        finished.set()
         watcher.join()
-    look_for_strangers()
+    check_for_other_processes()

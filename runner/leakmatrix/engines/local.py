@@ -1,4 +1,4 @@
-"""Runs cells as plain processes. This is no sandbox: a case can do whatever its user can."""
+"""Runs cells as plain processes. This is not a sandbox: a case can do whatever its user can."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from typing import IO
 
 from leakmatrix.catalogue.sources import Apt
 from leakmatrix.engines.api import (
+    MAX_ERROR_BYTES,
     BaseImageSpec,
     Sandbox,
     System,
@@ -28,6 +29,8 @@ from leakmatrix.stacks.target import DESCRIBE, Target
 
 # These would let the host's Python packages or headers into a cell.
 _NOT_INHERITED = ("PYTHON", "VIRTUAL_ENV", "CPATH", "CPLUS_INCLUDE", "C_INCLUDE", "CUDA_HOME", "CUDA_PATH")
+_EXIT_TIMEOUT_S = 40  # The supervisor first kills its processes, which can be slow to leave the GPU driver.
+_DESCRIBE_TIMEOUT_S = 60  # Describing the system takes under a second, unless the host is overloaded.
 
 
 class Pipes:
@@ -40,7 +43,7 @@ class Pipes:
         self._input, self._output = process.stdin, process.stdout
 
     def send(self, data: bytes) -> None:
-        with suppress(OSError, ValueError):  # `receive` says why
+        with suppress(OSError, ValueError):  # `receive` reports the failure.
             self._input.write(data)
             self._input.flush()
 
@@ -54,18 +57,19 @@ class Pipes:
         if data := os.read(self._output.fileno(), 1 << 20):
             return data
         self._errors.seek(0)
-        said = self._errors.read().decode(errors="replace").strip()[-400:] or f"status {self._process.wait()}"
-        raise TransientError(f"The cell's supervisor ended: {said}", "Check the host's memory and its disk.")
+        output = self._errors.read().decode(errors="replace").strip()[-MAX_ERROR_BYTES:]
+        cause = output or f"status {self._process.wait()}"
+        raise TransientError(f"The cell's supervisor ended: {cause}", "Check the host's memory and its disk.")
 
-    def hang_up(self) -> None:
-        """The supervisor ends with its input, after it has killed all below it."""
+    def close_input(self) -> None:
+        """When its input closes, the supervisor kills all of its descendants and exits."""
         with suppress(OSError):
             self._input.close()
 
     def close(self) -> None:
-        self.hang_up()
+        self.close_input()
         try:
-            self._process.wait(40)
+            self._process.wait(_EXIT_TIMEOUT_S)
         except subprocess.TimeoutExpired:
             self._process.kill()
 
@@ -80,11 +84,11 @@ class LocalEngine:
 
     @cached_property
     def _system(self) -> System:
-        """The runner's Python without the runner's packages."""
+        """Returns the runner's Python without the runner's packages."""
         name = digest(sys.base_prefix, sys.version, self._cache.root)
         python = self._cache.folder("python", name, venv.EnvBuilder(symlinks=True).create) / "bin/python3"
         described = subprocess.run(
-            [python, "-I", "-c", DESCRIBE], check=True, capture_output=True, timeout=60
+            [python, "-I", "-c", DESCRIBE], check=True, capture_output=True, timeout=_DESCRIBE_TIMEOUT_S
         )
         return System(str(python), Target(**json.loads(described.stdout)))
 
@@ -112,7 +116,7 @@ class LocalEngine:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                start_new_session=True,  # Ctrl-C is for the runner, which then ends its cells in order
+                start_new_session=True,  # Only the runner gets Ctrl-C, and then ends its cells.
             )
             pipes = Pipes(process, errors, paths)
             self._open.add(pipes)
@@ -128,6 +132,6 @@ class LocalEngine:
         self._closed = True
         still_open = list(self._open)
         for pipes in still_open:
-            pipes.hang_up()
+            pipes.close_input()
         for pipes in still_open:
             pipes.close()

@@ -15,8 +15,8 @@ _SECRET_NAME = re.compile(
 _USER_INFO = re.compile(r"(?<=://)(?:[^\s/]*@|[\w.%+-]{1,200}:(?!\d+/)[^\s@]{1,200}@)")
 _QUERY = re.compile(r"(://[^\s?'\"]+)(\?[^\s'\")]+)?")
 _HEADER = re.compile(r"(Authorization['\"]?: *['\"]?\w+ )[^\s'\"]+", re.I)
-_MIN_SECRET = 6
-_MIN_TOKEN = 20  # a user name this long is a token
+_MIN_SECRET_LENGTH = 6  # Hiding a shorter value, such as "1" or "true", would garble ordinary text.
+_MIN_TOKEN_LENGTH = 20  # A user name this long is taken to be an access token.
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -24,12 +24,12 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """The text with the user, password and query of each address taken out."""
+    """Removes the user, the password and the query from each address in the text."""
     return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
 
 
 def redact(text: str, more: Mapping[str, str] | None = None) -> str:
-    """Also hides the values of secret variables, from the environment and from `more`."""
+    """Removes credentials, and hides the values of the secret variables in the environment and in `more`."""
     for secret in _secrets((*os.environ.items(), *(more or {}).items())) if text else ():
         text = text.replace(secret, "[hidden]")
     return _HEADER.sub(r"\1[hidden]", without_credentials(text))
@@ -37,14 +37,14 @@ def redact(text: str, more: Mapping[str, str] | None = None) -> str:
 
 @lru_cache(maxsize=16)
 def _secrets(variables: tuple[tuple[str, str], ...]) -> list[str]:
-    """Longest first, so that one that holds another is hidden whole."""
+    """Returns the longest secret first, so that one that contains another is hidden whole."""
     secrets = set()
     for name, value in variables:
         for info in _USER_INFO.findall(value):
             user, colon, password = info[:-1].partition(":")
-            secrets |= {password, user} if not colon or len(user) >= _MIN_TOKEN else {password}
+            secrets |= {password, user} if not colon or len(user) >= _MIN_TOKEN_LENGTH else {password}
         if _SECRET_NAME.search(name):
             secrets |= {value, value.strip()}
-    secrets = {secret for secret in secrets if len(secret) >= _MIN_SECRET}
+    secrets = {secret for secret in secrets if len(secret) >= _MIN_SECRET_LENGTH}
     secrets |= {form for s in secrets for form in (unquote(s), quote(s, safe="", errors="replace"))}
     return sorted(secrets, key=len, reverse=True)

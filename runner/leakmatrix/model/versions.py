@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 Cell = Mapping[str, str]
-"""Axis to version, spelled as in the matrix file."""
+"""A cell maps each axis to a version, spelled as in the matrix file."""
 
 Selector = Mapping[str, Sequence[str]]
-"""Axis to conditions. A cell matches when, on every axis, one of the conditions holds."""
+"""A selector maps axes to conditions. A cell matches if one of the conditions holds on every axis."""
 
 LATEST = "latest"
 
@@ -29,13 +29,13 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 @lru_cache(maxsize=4096)
 def numbers(version: str) -> tuple[int, ...]:
-    """The leading dotted numbers: (10, 14, 1) for "v10.14.1.post1", () for "nightly"."""
+    """Returns the leading dotted numbers: (10, 14, 1) for "v10.14.1.post1", () for "nightly"."""
     found = re.match(r"[vV]?(\d{1,18}(?:\.\d{1,18})*)", version, re.ASCII)
     return tuple(int(part) for part in found[1].split(".")) if found else ()
 
 
 def sort_key(version: str) -> tuple[tuple[float, ...], int, int]:
-    """Oldest first. Names without a number come last and, in a stable sort, keep their order."""
+    """Sorts the oldest first. Names without a number come last and, in a stable sort, keep their order."""
     if not numbers(version):
         return (math.inf,), 0, 0
     stage = re.search(rf"\d[.~-]?({'|'.join(_STAGES)})\.?(\d{{0,18}})$", version)
@@ -43,20 +43,20 @@ def sort_key(version: str) -> tuple[tuple[float, ...], int, int]:
 
 
 def is_floating(version: str) -> bool:
-    """Whether this is `latest` or a range, which names a different release as time passes."""
+    """Returns whether this is `latest` or a range, which names a different release as time passes."""
     return version == LATEST or version.startswith(("<", ">", "!=", "=="))
 
 
 @lru_cache(maxsize=4096)
 def clauses(condition: str) -> Sequence[tuple[str, str]] | None:
-    """The (operator, version) pairs of ">=9,<10", or None if the text is no numeric condition."""
+    """Returns the (operator, version) pairs of ">=9,<10", or None if the text is not a numeric condition."""
     found = [_CLAUSE.fullmatch(part.strip()) for part in condition.split(",")]
     return [(part[1] or "==", part[2]) for part in found if part] if all(found) else None
 
 
 @lru_cache(maxsize=1 << 16)
 def matches(version: str, condition: str, *, newest: bool = False) -> bool:
-    """Whether a version meets a condition, compared only as far as the condition is spelled.
+    """Returns whether a version meets a condition, compared only as far as the condition is spelled.
 
     So 9.14.2 meets both "9.14" and "<=9.14". With `newest`, a short version stands for the last
     release of its series: 12 then meets ">=12.4".
@@ -79,7 +79,7 @@ def matches(version: str, condition: str, *, newest: bool = False) -> bool:
 
 
 def select(listed: Iterable[str], conditions: Sequence[str]) -> list[str]:
-    """The listed versions that the conditions name. An exact spelling wins: 1.0 then leaves out 1.0.1."""
+    """Returns the listed versions that the conditions name. If 1.0 is listed, it does not name 1.0.1."""
     listed = dict.fromkeys(listed)
     named = {version for condition in conditions for version in named_by(condition, listed)}
     return [version for version in listed if version in named]
@@ -90,7 +90,7 @@ def named_by(condition: str, listed: Collection[str]) -> list[str]:
 
 
 def cell_matches(cell: Cell, selector: Selector, *, newest: bool = False) -> bool:
-    """Whether the cell has every axis of the selector, at a version that it accepts."""
+    """Returns whether the cell has every axis of the selector, at a version that it accepts."""
     return all(
         axis in cell and any(matches(cell[axis], condition, newest=newest) for condition in conditions)
         for axis, conditions in selector.items()
@@ -98,5 +98,5 @@ def cell_matches(cell: Cell, selector: Selector, *, newest: bool = False) -> boo
 
 
 def describe(cell: Cell) -> str:
-    """A cell for a person: "cuda 12.4, cudnn 9.14"."""
+    """Formats a cell like "cuda 12.4, cudnn 9.14"."""
     return ", ".join(f"{axis} {version}" for axis, version in cell.items())

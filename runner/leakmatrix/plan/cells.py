@@ -13,11 +13,11 @@ from leakmatrix.model.versions import Cell, Selector, named_by, select, sort_key
 from leakmatrix.spec.axes import find_name
 from leakmatrix.spec.matrix import Matrix
 
-MAX_CELLS = 100_000
+MAX_CELLS = 100_000  # This many are still planned within seconds, and would take days to run.
 
 
 def all_versions(matrix: Matrix) -> dict[str, list[str]]:
-    """Each axis's listed and included versions, oldest first."""
+    """Returns each axis's listed and included versions, oldest first."""
     versions = {}
     for name, axis in matrix.axes.items():
         included = (version for entry in matrix.include for version in entry.get(name, ()))
@@ -26,7 +26,7 @@ def all_versions(matrix: Matrix) -> dict[str, list[str]]:
 
 
 def selected_versions(matrix: Matrix, only: Selector) -> dict[str, set[str]]:
-    """What --only leaves of each axis that it names."""
+    """Returns the versions that --only selects on each axis that it names."""
     versions = all_versions(matrix)
     chosen: dict[str, set[str]] = {}
     for word, conditions in only.items():
@@ -42,7 +42,7 @@ def selected_versions(matrix: Matrix, only: Selector) -> dict[str, set[str]]:
 
 
 def cross(matrix: Matrix, only: Selector) -> tuple[list[Cell], list[Cell]]:
-    """The cells that --only selects: those to run, and those that `exclude` takes out.
+    """Returns the cells that --only selects: those to run, and those that `exclude` takes out.
 
     An `include` entry is crossed with the axes that it does not name, and wins over `exclude`.
     """
@@ -71,13 +71,13 @@ def cross(matrix: Matrix, only: Selector) -> tuple[list[Cell], list[Cell]]:
 
 
 def _excluded(matrix: Matrix, listed: Selector, cells: list[tuple[str, ...]]) -> dict[tuple[str, ...], None]:
-    """Each entry is one bit, so a cell costs one AND an axis however many entries there are."""
+    """Each entry is one bit, so a cell costs one AND for each axis, however many entries there are."""
     masks = [_accepting(matrix.exclude, name, versions) for name, versions in listed.items()]
     return dict.fromkeys(cell for cell in cells if matrix.exclude and reduce(and_, map(getitem, masks, cell)))
 
 
 def _accepting(entries: Sequence[Selector], axis: str, versions: Sequence[str]) -> dict[str, int]:
-    """For each version, the entries that name it or do not name its axis."""
+    """Returns, for each version, a bit mask of the entries that name it or do not name its axis."""
     naming = 0
     by_condition: dict[str, int] = defaultdict(int)
     for bit, entry in enumerate(entries):

@@ -17,10 +17,12 @@ from leakmatrix.spec.axes import find_name
 from leakmatrix.spec.matrix import Case, Matrix
 from leakmatrix.spec.sections import BaseSection
 
+_MAX_ID_PREFIX = 80  # An id is used in file names, which may have 255 bytes.
+
 
 @dataclass(frozen=True)
 class JobDefaults:
-    """What every job of a matrix shares."""
+    """The settings that every job of a matrix shares."""
 
     base: BaseSection | None
     packages: Sequence[str]
@@ -31,12 +33,12 @@ class JobDefaults:
 
 @dataclass(frozen=True)
 class Job:
-    """It holds all that a host needs to run it."""
+    """A job holds all that a host needs to run it."""
 
     case: Case
     cell: dict[str, str]
     stack: dict[str, str]
-    """The cell, and the components that it cannot do without."""
+    """The cell, and the components that it depends on."""
     sources: dict[str, Source]
     defaults: JobDefaults
     skip: str | None = None
@@ -44,7 +46,9 @@ class Job:
     def id(self, gpu_model: str | None) -> str:
         key = json.dumps([self.case.name, sorted(self.cell.items()), gpu_model])
         words = re.sub(r"[^A-Za-z0-9_.]+", "-", "-".join([self.case.name, *self.cell.values()]))
-        return f"{words[:80].strip('-.') or 'case'}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        return (
+            f"{words[:_MAX_ID_PREFIX].strip('-.') or 'case'}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        )
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,11 @@ class Plan:
 
 
 def make_plan(matrix: Matrix, cases: Sequence[str] = (), only: Selector | None = None) -> Plan:
-    """Lists cells and jobs. It asks nothing of the host or the network."""
+    """Lists cells and jobs. It does not query the host or the network."""
     wanted, excluded = cross(matrix, only or {})
     judged = [(cell, conflict(cell, matrix.overrule)) for cell in wanted]
     chosen = _chosen_cases(matrix, cases)
-    around = JobDefaults(matrix.base, matrix.packages, matrix.overrule, matrix.memory, tuple(matrix.axes))
+    defaults = JobDefaults(matrix.base, matrix.packages, matrix.overrule, matrix.memory, tuple(matrix.axes))
     axes = all_versions(matrix)
     stacks: dict[str, list[tuple[dict[str, str], dict[str, str]]]] = {}
     jobs: list[Job] = []
@@ -76,7 +80,7 @@ def make_plan(matrix: Matrix, cases: Sequence[str] = (), only: Selector | None =
                 f"{matrix.file} makes more than the limit of {MAX_CELLS:,} jobs",
                 "Give cases `needs`, or split the matrix into several files.",
             )
-        jobs += [_job(matrix, case, cell, stack, around) for cell, stack in stacks[key]]
+        jobs += [_job(matrix, case, cell, stack, defaults) for cell, stack in stacks[key]]
     left_out = [(cell, "Listed under exclude.") for cell in excluded]
     left_out += [(cell, reason) for cell, reason in judged if reason]
     return Plan(matrix, axes, chosen, [cell for cell, reason in judged if not reason], left_out, jobs)
@@ -103,7 +107,9 @@ def _distinct_stacks(
     return [(cell, with_companions(matrix, cell, group)) for cell, group in projections]
 
 
-def _job(matrix: Matrix, case: Case, cell: dict[str, str], stack: dict[str, str], around: JobDefaults) -> Job:
+def _job(
+    matrix: Matrix, case: Case, cell: dict[str, str], stack: dict[str, str], defaults: JobDefaults
+) -> Job:
     skip = conflict(stack, matrix.overrule)
     fixed = {axis: version for axis, version in with_fixed_stacks(stack).items() if axis not in stack}
     if fixed:
@@ -111,4 +117,4 @@ def _job(matrix: Matrix, case: Case, cell: dict[str, str], stack: dict[str, str]
         wanted += [name for axis in wanted for name in companions(axis, fixed[axis])]
         stack = stack | {axis: version for axis, version in fixed.items() if axis in wanted}
     sources = {a: matrix.axes[a].source(v) if a in matrix.axes else Source() for a, v in stack.items()}
-    return Job(case, cell, stack, sources, around, skip)
+    return Job(case, cell, stack, sources, defaults, skip)

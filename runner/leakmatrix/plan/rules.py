@@ -16,7 +16,7 @@ _FACTS = {
 
 
 def with_fixed_stacks(cell: Cell) -> dict[str, str]:
-    """The cell, and the versions that a component such as JetPack fixes."""
+    """Returns the cell with the versions that a component such as JetPack fixes."""
     full = dict(cell)
     for axis, version in cell.items():
         if axis in catalogue() and catalogue()[axis].stacks:
@@ -26,7 +26,7 @@ def with_fixed_stacks(cell: Cell) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def _known(axis: str, label: str) -> str | None:
-    """The version to judge by; None for one that is newer than the rules, and so is tried."""
+    """Returns the version that rules are applied to, or None if it is newer than they are."""
     version = catalogue()[axis].stand_in(label)
     return None if catalogue()[axis].is_newer_than_known(version) else version
 
@@ -39,7 +39,7 @@ def rules_for(axis: str, label: str) -> tuple[Rule, ...]:
 
 
 def conflict(cell: Cell, overrule: Collection[str], facts: Mapping[str, str] | None = None) -> str | None:
-    """Why the cell cannot work, on a host with these facts (driver, capability, gcc, arch); else None."""
+    """Returns why the cell cannot work on a host with these facts (driver, capability, gcc, arch), if so."""
     if "all" in overrule:
         return None
     built_in = tuple((axis, version) for axis, version in cell.items() if axis in catalogue())

@@ -16,7 +16,7 @@ from leakmatrix.spec.spelling import decimal_comma, fixed_stack, published, vers
 
 
 def find_name(word: str, names: Iterable[str]) -> str | None:
-    """The name that a user means, whatever the case, and with - and _ alike."""
+    """Returns the name that a user means. Letter case does not matter, and - equals _."""
     names = list(names)
     if word in names:
         return word
@@ -26,17 +26,17 @@ def find_name(word: str, names: Iterable[str]) -> str | None:
 
 
 def existing_path(document: Document, place: Place, text: str) -> Path:
-    """A path relative to the matrix file, also as Windows or macOS spell it."""
+    """Finds a path relative to the matrix file. It may be spelled as on Windows or macOS."""
     spellings = [text, text.replace("\\", "/"), *(unicodedata.normalize(f, text) for f in ("NFC", "NFD"))]
     try:
         paths = [document.path.absolute().parent / Path(spelling).expanduser() for spelling in spellings]
         for path in paths:
             if path.exists():
                 return path.parent.resolve() / path.name if path.name != ".." else path.resolve()
-        beside = [entry.name for entry in paths[0].parent.iterdir()] if paths[0].parent.is_dir() else []
+        siblings = [entry.name for entry in paths[0].parent.iterdir()] if paths[0].parent.is_dir() else []
     except (OSError, RuntimeError):
-        beside = []
-    hint = did_you_mean(Path(text).name, beside)
+        siblings = []
+    hint = did_you_mean(Path(text).name, siblings)
     remedy = hint if hint.endswith("?") else "Paths are relative to the matrix file."
     return document.fail(place, f"{text} does not exist", remedy)
 
@@ -81,7 +81,7 @@ def _read_axis(document: Document, place: Place, name: str, section: AxisSection
 
 
 def _merged(shared: Source, own: Source) -> Source:
-    """A version's keys over those of its axis."""
+    """Combines a version's keys with those of its axis. The version's keys win."""
     inherited = {key: getattr(own, key) or getattr(shared, key) for key in ("base", "index")}
     inherited |= {"packages": shared.packages + own.packages}
     if own.origins:
@@ -90,12 +90,12 @@ def _merged(shared: Source, own: Source) -> Source:
 
 
 def _takes_published(source: Source) -> bool:
-    """Whether a version is looked up in an index, rather than being a label of the user's choosing."""
+    """Returns whether a version is looked up in an index, rather than being a label that the user chose."""
     return not source.origins or any(not re.search("[=<>@]", r) or "{spec}" in r for r in source.pip)
 
 
 def varies(source: Source) -> bool:
-    """Whether the source gives another thing for each version."""
+    """Returns whether the source provides something different for each version."""
     origins = str(source.model_dump(include=set(source.origins)))
     return bool(_takes_published(source) or source.redist or re.search(r"\{(version|m..or)\}", origins))
 
@@ -113,7 +113,7 @@ def refuse_decimal_comma(document: Document, place: Place, axis: str, versions: 
 def read_version(
     document: Document, place: Place, axis: str, text: str, source: Source
 ) -> tuple[str, Source]:
-    """A version's spelling, and its source with the path resolved."""
+    """Returns a version's standard spelling, and its source with the path resolved."""
     if not source.origins and axis not in catalogue():
         hint = did_you_mean(axis, catalogue())
         remedy = f"Give it a path, or for a pip package write {{pip: {axis}, versions: [...]}}."

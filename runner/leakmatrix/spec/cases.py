@@ -24,18 +24,19 @@ from leakmatrix.spec.sections import CaseSection
 
 NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 SELF_CHECK = "self-check "
-"""Starts the name of a control that a run adds by itself."""
+"""The prefix of the name of a control that a run adds by itself."""
 _ONNX_CASE = "tensorrt_onnx"
+_MAX_DERIVED_NAME_LENGTH = 64  # A name that is taken from a command must still fit in a table's column.
 
 
 class BundledSection(CaseSection):
     requires: Words = []
-    """Axes that the matrix must have; "a|b" for either."""
+    """The axes that the matrix must have. "a|b" means either of them."""
 
 
 @cache
 def bundled_cases() -> dict[str, BundledSection]:
-    """Every bundled case by name, with an absolute path."""
+    """Returns every bundled case by name, with an absolute path."""
     found = {}
     for listing in sorted(bundled.folder("cases").glob("*/cases.yaml")):
         entries = yaml.load(listing.read_bytes(), TEXT_LOADER)
@@ -77,7 +78,7 @@ def read_case(document: Document, place: Place, section: CaseSection, axes: Mapp
 
 
 def _is_reserved(name: str) -> bool:
-    """A run knows its controls by name, and distrusts itself when one gives the wrong answer."""
+    """A run finds its controls by name, so a user's case must not have the name of one."""
     entry = bundled_cases().get(name)
     return name.startswith(SELF_CHECK) or bool(entry and Path(entry.path or "").parent.name == "controls")
 
@@ -150,16 +151,16 @@ def _bundled_needs(
 
 
 def _command_name(command: str) -> str:
-    """The stem of the first word that is no variable's assignment."""
+    """Returns the stem of the first word that does not assign a variable."""
     words = (word.strip("'\"") for word in command.split() if "=" not in word)
-    return re.sub(r"[^\w.+-]", "", Path(next(words, "")).stem)[:64] or "command"
+    return re.sub(r"[^\w.+-]", "", Path(next(words, "")).stem)[:_MAX_DERIVED_NAME_LENGTH] or "command"
 
 
 def _own_case(document: Document, place: Place, section: CaseSection, needs: tuple[str, ...]) -> Case:
-    home = document.path.absolute().parent.resolve()
+    matrix_folder = document.path.absolute().parent.resolve()
     if not section.path:
         name = section.name or _command_name(section.command or "")
-        return Case(name, "command", home, Path(), None, needs, None, section)
+        return Case(name, "command", matrix_folder, Path(), None, needs, None, section)
     path = existing_path(document, (*place, "path"), section.path)
     name = section.name or (path.parent.name if path.name == "CMakeLists.txt" else path.stem)
     path = path.resolve()
@@ -181,5 +182,5 @@ def _own_case(document: Document, place: Place, section: CaseSection, needs: tup
         remedy = "Give a .py, .c, .cpp or .cu file, a CMake folder, an executable (chmod +x) or a `command`."
         remedy = "Give it as `onnx`, not as `path`." if path.suffix == ".onnx" else remedy
         document.fail((*place, "path"), f"{section.path} is not something that can be run", remedy)
-    root = home if folder.is_relative_to(home) else folder
+    root = matrix_folder if folder.is_relative_to(matrix_folder) else folder
     return Case(name, kind, root, folder.relative_to(root), source, needs, None, section)

@@ -1,4 +1,4 @@
-"""The forms that a value in matrix.yaml may be written in."""
+"""Parses the forms in which a value in matrix.yaml may be written."""
 
 import re
 import shlex
@@ -15,19 +15,24 @@ from leakmatrix.model.suggestions import closest, did_you_mean
 from leakmatrix.model.units import size
 from leakmatrix.model.versions import is_floating
 
-MAX_VERSIONS = 10_000
-MAX_NAME_LENGTH = 128
+MAX_VERSIONS = 10_000  # Few projects have more releases, and this many are still planned within seconds.
+MAX_NAME_LENGTH = 128  # Names appear in tables and in image tags, which may have this many characters.
+
+_MAX_AMOUNT = 1e18  # A larger amount is a typing mistake, and comes close to overflowing 64 bits.
+_MAX_SECONDS = 1e7  # This is about four months, so a longer time is a typing mistake.
+_MAX_TEXT_LENGTH = 100_000  # Linux allows 128 KiB for one argument or one environment variable.
+_PLACEHOLDER_SIMILARITY = 0.65  # It catches misspellings of {iterations}, but not a word such as {print}.
 
 _NUMBER = r"([0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
 AMOUNT = rf"^{_NUMBER} *([kKmMgGtT][iI]?)?([bB]|bytes?)?$"
 DURATION = rf"^{_NUMBER} *(s|secs?|seconds?|m|mins?|minutes?|h|hours?)?$"
 
-# A repeated group that holds nothing but repeats, such as (a+)+, can take for ever on one line.
-_RUNAWAY = re.compile(r"(?<!\\)\((\?:)?((\\.|\[[^\]]*\]|[^\\()\[|])[+*?])+\)[+*]")
+# A repeated group that holds nothing but repeats, such as (a+)+, can take exponential time on one line.
+_NESTED_REPEAT = re.compile(r"(?<!\\)\((\?:)?((\\.|\[[^\]]*\]|[^\\()\[|])[+*?])+\)[+*]")
 
 
 def words(value: Any) -> Any:
-    """A list, also when it is typed as `a, b` without brackets. A range keeps its commas."""
+    """Returns a list, also when it is typed as `a, b` without brackets. A range keeps its commas."""
     if not isinstance(value, str) or is_floating(value):
         return as_list(value)
     if found := re.search(r"(?<![\w.])(\d+),(\d+)(?![\w.])", value):
@@ -37,7 +42,7 @@ def words(value: Any) -> Any:
 
 
 def version_map(value: Any) -> Any:
-    """A list of versions, some of which may have a source, as one mapping."""
+    """Turns a list of versions, some of which may have a source, into one mapping."""
     if isinstance(value, dict):
         return value
     versions: dict[str, Any] = {}
@@ -58,7 +63,7 @@ def amount(value: Any) -> float:
         raise ValueError(f"{value!r} is not an amount. Write it like 0.5, 200 B or 4 MiB")
     unit = (found[3] or "").lower()
     scale: int = (1024 if "i" in unit else 1000) ** " kmgt".index(unit[:1] or " ")
-    if (total := float(found[1] + (found[2] or "")) * scale) > 1e18:
+    if (total := float(found[1] + (found[2] or "")) * scale) > _MAX_AMOUNT:
         raise ValueError(f"{value} is more than any machine has. Write it like 4 MiB")
     return total
 
@@ -80,7 +85,7 @@ def seconds(value: Any) -> float:
 
 
 def _whole(value: Any) -> Any:
-    """1.000 is a thousand to some and one to others, so it is neither."""
+    """Parses a whole number. It refuses 1.000, which means a thousand in some countries and one in others."""
     found = re.fullmatch(r"([0-9][0-9_]{0,24})(?:\.0|[eE]\+?([0-9]{1,2}))?", str(value))
     if not found:
         raise ValueError(f"{value!r} is not a whole number. Write it like 1000")
@@ -108,7 +113,7 @@ def _pattern(text: str) -> str:
         raise ValueError(f"{text!r} is not a regular expression ({error}). Escape it with \\") from None
     if re.fullmatch(r"\[\w+\]", text):
         raise ValueError(f"{text} matches any line with one of those letters. Write \\{text[:-1]}\\]")
-    if found := _RUNAWAY.search(text):
+    if found := _NESTED_REPEAT.search(text):
         raise ValueError(f"{found[0]} repeats a repeat, which can take for ever. Keep one of the two")
     return text
 
@@ -119,12 +124,12 @@ def command_line(value: Any) -> Any:
     return shlex.join(value) if is_words else value
 
 
-def _as_meant(command: str) -> str:
-    """Refuses what a shell would run, but not as its writer meant."""
+def _check_shell_text(command: str) -> str:
+    """Refuses text that a shell would accept, but would not run as its writer meant."""
     if found := re.search("[\u201c\u201d]|(?<!\\S)[\u2013\u2014]\\w", command):
-        raise ValueError(f"{found[0]!r} is a word processor's, and a shell takes it as text. Type it anew")
+        raise ValueError(f"{found[0]!r} comes from a word processor, and a shell takes it as text. Retype it")
     for word in dict.fromkeys(re.findall(r"\$\{iterations\}|\{\{iterations\}\}|(?<!\$)\{ ?\w+ ?\}", command)):
-        if word != "{iterations}" and closest(word, ["{iterations}"], 0.65):
+        if word != "{iterations}" and closest(word, ["{iterations}"], _PLACEHOLDER_SIMILARITY):
             raise ValueError(f"{word} is not filled in. Did you mean {{iterations}}?")
     return command
 
@@ -154,11 +159,11 @@ Name = Annotated[Line, AfterValidator(_name)]
 Words = Annotated[list[Name], BeforeValidator(words)]
 Whole = BeforeValidator(_whole)
 Amount = Annotated[float, BeforeValidator(amount)]
-Seconds = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(seconds)]
+Seconds = Annotated[float, Field(gt=0, le=_MAX_SECONDS), BeforeValidator(seconds)]
 Tolerance = Annotated[dict[Resource, Amount], BeforeValidator(_resources)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=100_000)]
-Command = Annotated[Text, AfterValidator(_as_meant), BeforeValidator(command_line)]
-Flags = Annotated[list[Annotated[Line, AfterValidator(_as_meant)]], BeforeValidator(flag_list)]
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=_MAX_TEXT_LENGTH)]
+Command = Annotated[Text, AfterValidator(_check_shell_text), BeforeValidator(command_line)]
+Flags = Annotated[list[Annotated[Line, AfterValidator(_check_shell_text)]], BeforeValidator(flag_list)]
 Patterns = Annotated[list[Annotated[Line, AfterValidator(_pattern)]], BeforeValidator(as_list)]
 Measures = Annotated[
     list[Annotated[Measure, BeforeValidator(_measure)]], Field(min_length=1), BeforeValidator(words)

@@ -1,4 +1,4 @@
-"""A validated matrix, with every name and path resolved."""
+"""Defines a validated matrix, in which every name and path is resolved."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ class Axis:
     versions: dict[str, Source]
     """The listed versions. One with no origin comes from the catalogue."""
     shared: Source
-    """Serves any version that has no source of its own."""
+    """The source of every version that has none of its own."""
     included: dict[str, Source] = field(default_factory=dict)
     """The versions that only `include` names."""
 
@@ -35,12 +35,12 @@ class Case:
     root: Path
     """The folder that a cell can see."""
     folder: Path
-    """Where the case works, relative to `root`."""
+    """The case's working directory, relative to `root`."""
     source: str | None
     """Its file, relative to `folder`."""
     needs: tuple[str, ...]
     components: tuple[str, ...] | None
-    """What it takes from a fixed stack such as JetPack; None for all of it."""
+    """The components that it takes from a fixed stack such as JetPack. None means all of them."""
     settings: CaseSection
 
     @property
@@ -63,7 +63,7 @@ class Matrix:
     keep: int | None
 
     def with_versions(self, axis: str, versions: Iterable[str]) -> "Matrix":
-        """The same matrix with only these versions on one axis."""
+        """Returns the same matrix with only these versions on one axis."""
         old = self.axes[axis]
         new = replace(old, versions={version: old.source(version) for version in versions})
         include = [entry for entry in self.include if set(entry.get(axis, ())) <= set(new.versions)]

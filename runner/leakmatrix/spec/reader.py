@@ -100,7 +100,7 @@ def _read_cases(document: Document, section: MatrixSection, selectors: Selectors
 def _control(
     document: Document, place: Place, case: Case, cases: dict[str, Case], axes: dict[str, Axis]
 ) -> Case:
-    """A listed case, or else a bundled one, which is then measured as the case is."""
+    """Returns the listed case of that name, or else the bundled one, set to be measured as `case` is."""
     word = case.settings.control or ""
     name = find_name(word, cases) or find_name(word, bundled_cases())
     if not name:
@@ -110,8 +110,8 @@ def _control(
     if name in cases:
         return cases[name]
     entry: dict[str, Any] = {"name": name} | case.settings.model_dump(include={"measure", "when", "rounds"})
-    twin = bundled_cases().get(case.name)
-    if twin and twin.control == name and case.components is not None:
+    original = bundled_cases().get(case.name)
+    if original and original.control == name and case.components is not None:
         entry |= {"gpu": case.settings.gpu, "needs": list(case.needs)}
     return read_case(document, place, CaseSection.model_validate(entry), axes)
 
@@ -131,7 +131,7 @@ def _read_known(
         if not name and not find_name(entry.case, bundled_cases()):
             document.fail((*place, "case"), f"unknown case {entry.case!r}", did_you_mean(entry.case, needs))
         if not name:
-            continue  # a bundled case that is not listed at present
+            continue  # It names a bundled case that is not listed at present.
         when = selectors.read((*place, "when"), entry.when)
         for axis in [axis for axis in when if axis not in needs[name]]:
             document.warn((*place, "when", axis), f"{name} does not need {axis}, so this may never apply.")

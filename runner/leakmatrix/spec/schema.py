@@ -1,4 +1,4 @@
-"""JSON Schemas, generated from the models.
+"""Generates JSON Schemas from the models.
 
 The models see every scalar as text, and expand short forms before they validate. An editor's parser does
 neither, so the matrix's schema is widened to what such a parser makes of a valid file.
@@ -17,8 +17,8 @@ Schema = dict[str, Any]
 
 _SCALAR: Schema = {"type": ["string", "number", "boolean"]}
 _TEXT: Schema = {"type": "string"}
-_NOTHING: Schema = {"type": "null"}
-_TRUTH_WORDS = [spell(w) for w in ("yes", "no", "on", "off") for spell in (str.lower, str.title, str.upper)]
+_NULL: Schema = {"type": "null"}
+_BOOLEAN_WORDS = [spell(w) for w in ("yes", "no", "on", "off") for spell in (str.lower, str.title, str.upper)]
 
 
 def _either(*choices: Schema) -> Schema:
@@ -40,7 +40,7 @@ def _versions(schema: Schema) -> Schema:
 
 def _cases(schema: Schema) -> Schema:
     case = schema["items"]
-    named = _by_name(_either(case | {"type": "object"}, _NOTHING), sections.CaseSection)
+    named = _by_name(_either(case | {"type": "object"}, _NULL), sections.CaseSection)
     return _either(schema | {"items": _either(case, named | {"maxProperties": 1})}, case, named)
 
 
@@ -58,7 +58,7 @@ _FORMS: dict[Callable[[Any], Any], Callable[[Schema], Schema]] = {
 
 
 def _listing(schema: Schema) -> Schema:
-    """Choices typed as `a, b`."""
+    """Returns the schema of choices that are typed as `a, b`."""
     choice = f"({'|'.join(schema['items']['enum'])})"
     return _TEXT | {"pattern": f"^{choice}(, *{choice})*$"}
 
@@ -76,13 +76,13 @@ class _AsTyped(_Plain):
         return super().str_schema(schema) | _SCALAR
 
     def bool_schema(self, schema: Any) -> Schema:
-        return {"enum": [True, False, *_TRUTH_WORDS]}
+        return {"enum": [True, False, *_BOOLEAN_WORDS]}
 
     def default_schema(self, schema: Any) -> Schema:
-        """A key with no value is as good as absent."""
+        """Allows null, because a key with no value counts as absent."""
         found = self.generate_inner(schema["schema"])
         if schema["schema"]["type"] != "nullable":
-            found = _either(found, _NOTHING)
+            found = _either(found, _NULL)
         return found | ({"default": schema["default"]} if schema.get("default") else {})
 
     def function_before_schema(self, schema: Any) -> Schema:
@@ -96,14 +96,14 @@ class _AsTyped(_Plain):
         return about | (_either(full, *short) if short else full)
 
     def _short_forms(self, section: type, full: Schema) -> list[Schema]:
-        """What each section's `expand` takes."""
+        """Returns the schemas of the short forms that a section's `expand` accepts."""
         if section is sections.AxisSection:
             mapping, *others = full["properties"]["versions"]["anyOf"]
             return [_by_name(mapping["additionalProperties"], section), *others]
         if section is sources.Apt:
             return [full["properties"]["packages"]]
         if section is sources.Source:
-            return [_TEXT, _NOTHING]
+            return [_TEXT, _NULL]
         return (
             [_TEXT] if section in (sections.CaseSection, sections.KnownSection, sections.BaseSection) else []
         )

@@ -1,4 +1,4 @@
-"""The keys of matrix.yaml."""
+"""Declares the keys of matrix.yaml."""
 
 import re
 from typing import Annotated, Any, Self
@@ -26,8 +26,15 @@ from leakmatrix.spec.forms import (
     words,
 )
 
-MAX_AXES = 64
-MAX_CASES = 2000
+MAX_AXES = 64  # Seventeen axes of two versions exceed the limit on cells, so most of these have just one.
+MAX_CASES = 2000  # Each case reads its files, and this many are still validated within seconds.
+
+_DEFAULT_TIMEOUT_S = 300  # It leaves time to load a large model, and still ends a hung job within minutes.
+_MAX_ITERATIONS = 10**12  # Even at a microsecond each, this many take longer than a week.
+_MIN_ROUNDS = 3  # Fewer rounds say too little about their spread.
+_DEFAULT_ROUNDS = 10  # This many let a comparison of two cells reach significance.
+_MAX_ROUNDS = 1000  # Each round starts a process, so more would take hours in a matrix.
+_MIN_MEMORY = 64 << 20  # A smaller limit is almost certainly a number whose unit was left out.
 
 
 def _has_keys_of(value: dict[str, Any], section: type[Section]) -> bool:
@@ -35,7 +42,7 @@ def _has_keys_of(value: dict[str, Any], section: type[Section]) -> bool:
 
 
 def _is_by_name(value: dict[str, Any], section: type[Section]) -> bool:
-    """Whether the keys are names of the user's choosing, each with its settings."""
+    """Returns whether the keys are names that the user chose, each with its settings."""
     return not _has_keys_of(value, section) and all(isinstance(v, dict | None) for v in value.values())
 
 
@@ -84,20 +91,20 @@ class CaseSection(Section):
     packages: Requirements = []
     """Further pip packages for this case."""
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text] = {}
-    timeout: Seconds = 300
+    timeout: Seconds = _DEFAULT_TIMEOUT_S
     """The limit for a program's run, or for one call of setup, step or teardown."""
-    iterations: Annotated[int, Field(ge=1, le=10**12), Whole] | None = None
+    iterations: Annotated[int, Field(ge=1, le=_MAX_ITERATIONS), Whole] | None = None
     """Run this many iterations, rather than until the verdict is settled."""
     seconds: Seconds | None = None
     """How long the loop may take. A program without {iterations} is stopped and judged then."""
     max_growth: Annotated[Amount, AfterValidator(at_least(1))] | None = None
     """Stop once memory has grown by this much."""
-    rounds: Annotated[int, Field(ge=3, le=1000), Whole] = 10
-    """Timing rounds."""
+    rounds: Annotated[int, Field(ge=_MIN_ROUNDS, le=_MAX_ROUNDS), Whole] = _DEFAULT_ROUNDS
+    """The number of timing rounds."""
     tolerance: Tolerance = {}
-    """Growth per iteration that passes."""
+    """The growth per iteration that still passes."""
     allow_errors: Patterns = []
-    """Regular expressions for log lines that look like errors and are none."""
+    """Regular expressions for log lines that look like errors but are not."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -189,10 +196,10 @@ class MatrixSection(Section):
     cases: Annotated[list[CaseSection], Field(min_length=1, max_length=MAX_CASES), BeforeValidator(case_list)]
     known: Annotated[list[KnownSection], BeforeValidator(as_list)] = []
     tolerance: Tolerance = {}
-    """Growth per iteration that passes, in every case."""
+    """The growth per iteration that still passes, in every case."""
     overrule: Words = []
     """Ids of compatibility rules to ignore, or `all`."""
-    memory: Annotated[Amount, AfterValidator(at_least(64 << 20))] | None = None
+    memory: Annotated[Amount, AfterValidator(at_least(_MIN_MEMORY))] | None = None
     """The most host memory that a job may take; three quarters of the host's unless given."""
     keep: Annotated[int, Field(ge=1), Whole] | None = None
     """How many runs to keep in the output folder."""

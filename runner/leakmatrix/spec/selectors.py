@@ -1,4 +1,4 @@
-"""Reads what refers to versions: the entries of `include` and `exclude`, and the `when` of `known`."""
+"""Reads the conditions on versions in `include`, `exclude` and `when`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,7 +12,9 @@ from leakmatrix.spec.matrix import Axis
 from leakmatrix.spec.spelling import never_released, published, version_hint
 
 MAX_COMPARISONS = 250_000
-"""Of a listed version with a range, or with a version that is not listed."""
+"""It keeps the time for comparing listed versions with ranges and unlisted ones within seconds."""
+
+_TYPO_SIMILARITY = 0.8  # Labels are free text, so only a very close one is taken for a typing mistake.
 
 Entry = Mapping[str, list[str]]
 
@@ -74,9 +76,9 @@ class Selectors:
         if (
             axis.shared.sha256
             or not varies(axis.shared)
-            or (has_labels(axis) and not self._is_open(name, text))
+            or (has_labels(axis) and not self._has_source(name, text))
         ):
-            close = closest(text, listed, 0.8)
+            close = closest(text, listed, _TYPO_SIMILARITY)
             remedy = "List it under the axis with its source, and exclude the cells that you do not want."
             remedy = f"Did you mean {close}? If not: {remedy}" if close else remedy
             self._document.fail(place, f"{name} {text} is not listed, and has no source", remedy)
@@ -84,14 +86,14 @@ class Selectors:
         axis.included[version], listed[version] = source, None
         return version
 
-    def _is_open(self, name: str, text: str) -> bool:
-        """Whether an axis with labels can still get this version from somewhere."""
+    def _has_source(self, name: str, text: str) -> bool:
+        """Returns whether an axis with labels has a source for this unlisted version."""
         if self.axes[name].shared.origins:
             return not is_floating(text)
         return name in catalogue()
 
     def _condition(self, place: Place, name: str, text: str) -> str:
-        """A version that is merely not listed stays valid. One that cannot be meant does not."""
+        """Accepts a version that is merely not listed, and refuses one that cannot exist."""
         listed, document = self._listed[name], self._document
         condition = text if text in listed else published(text) or text
         if condition in listed:
@@ -102,13 +104,13 @@ class Selectors:
             document.fail(place, message, "Use fewer different ranges, or split the matrix.")
         if named_by(condition, listed):
             return condition
-        is_free = has_labels(self.axes[name])
+        is_labelled = has_labels(self.axes[name])
         if not published(text):
             is_range = text.startswith(("<", ">", "=", "!"))
-            if not is_free or closest(text, listed, 0.8) or (is_range and not clauses(text)):
+            if not is_labelled or closest(text, listed, _TYPO_SIMILARITY) or (is_range and not clauses(text)):
                 message = f"{text!r} is neither a version of {name} nor a range"
                 document.fail(place, message, version_hint(text, listed))
-        elif not is_free and never_released(name, condition):
+        elif not is_labelled and never_released(name, condition):
             document.fail(place, f"there is no {name} {text}", did_you_mean(condition, listed))
         may_resolve_to_it = place[0] == "known" and any(
             is_floating(v) or matches(condition, v) for v in listed

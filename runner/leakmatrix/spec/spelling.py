@@ -1,4 +1,4 @@
-"""How published versions are spelled, and the slips that people make in them."""
+"""Normalises the spelling of published versions, and recognises common typing mistakes in them."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from leakmatrix.model.versions import LATEST, clauses, is_floating, numbers, sel
 
 
 def published(text: str) -> str | None:
-    """The one spelling of a release, a series, a range or `latest`; None if the text is none of them."""
+    """Returns the standard spelling of a release, a series, a range or `latest`, or else None."""
     if text.lower() == LATEST:
         return LATEST
     if not clauses(text) or re.search(r"-\d", text):
@@ -29,7 +29,7 @@ def published(text: str) -> str | None:
 
 
 def version_hint(text: str, listed: Collection[str] = ()) -> str:
-    """What a text that is no version was likely meant to be."""
+    """Suggests what the writer of an invalid version probably meant."""
     found = re.findall(r"[0-9]+(?:\.[0-9]+)*", text)
     if len(found) == 2 and re.search(r"\d *(-|\.\.|to) *\d+\.", text):
         return f'For a range write ">={found[0]},<={found[1]}".'
@@ -44,7 +44,7 @@ def version_hint(text: str, listed: Collection[str] = ()) -> str:
 
 
 def decimal_comma(axis: str, versions: Sequence[str]) -> str | None:
-    """The release that two neighbours such as 12 and 4 spell, where the second is no major of the axis."""
+    """Returns the release that two neighbours such as 12 and 4 spell, unless the second is a major too."""
     releases = catalogue()[axis].releases if axis in catalogue() else []
     majors = {str(numbers(release)[0]) for release in releases}
     following = [str(numbers(releases[-1])[0] + 1)] if releases else []
@@ -56,7 +56,7 @@ def decimal_comma(axis: str, versions: Sequence[str]) -> str | None:
 
 
 def never_released(axis: str, version: str) -> bool:
-    """Whether the catalogue knows better: CUDA 12 ended at 12.9, and 124 is 12.4 without its dot."""
+    """Returns whether the catalogue rules it out: CUDA 12 ended at 12.9, and 124 is 12.4 without its dot."""
     releases = catalogue()[axis].releases if axis in catalogue() else []
     wanted, known = numbers(version)[:2], [numbers(release)[:2] for release in releases]
     if len(wanted) == 1:
@@ -66,6 +66,6 @@ def never_released(axis: str, version: str) -> bool:
 
 
 def fixed_stack(component: Component, version: str) -> dict[str, str]:
-    """What a release of a component such as JetPack fixes. A series means its last release."""
+    """Returns the versions that a component such as JetPack fixes. A series means its last release."""
     names = select(component.stacks, [component.stand_in(version)])
     return component.stacks[names[-1]] if names else {}

@@ -1,4 +1,4 @@
-"""Addresses from the matrix file. ${NAME} in one comes from the environment, and is never shown."""
+"""Fills in ${NAME} in an address from the environment, and keeps the value out of messages."""
 
 import os
 import re
@@ -23,12 +23,12 @@ def expand(address: str) -> str:
 
 
 def is_public(address: str) -> bool:
-    """Whether it holds no user, password, query or variable, and so may be passed on."""
+    """Returns whether the address holds no user, password, query or variable, and so may be passed on."""
     return without_credentials(address) == address and not _names(address)
 
 
 def conceal(text: str, addresses: Iterable[str]) -> str:
-    """A tool's message, with the variables of these addresses named instead of filled in."""
+    """Replaces the values of these addresses' variables in a tool's message with their names."""
     for name in (name for address in addresses for name in _names(address)):
         if value := os.environ.get(name):
             text = text.replace(value, f"${{{name}}}").replace(quote(value, safe=""), f"${{{name}}}")

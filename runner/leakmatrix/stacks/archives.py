@@ -1,4 +1,4 @@
-"""Components that come as archives: from a path, an address, or one of NVIDIA's redist manifests."""
+"""Downloads archives, checks them, and unpacks them into the cache."""
 
 import hashlib
 import logging
@@ -15,7 +15,7 @@ from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins, not_fetched
 from leakmatrix.stacks.unpack import MAX_BYTES, unpack
 
-_TIMEOUT_S = 60
+_TIMEOUT_S = 60  # A server that is silent for this long has stalled. A whole download may take longer.
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ log = logging.getLogger(__name__)
 def download(url: str, path: Path, limit: int = MAX_BYTES) -> str:
     """Saves what the address holds, and returns its sha256."""
     shown, hasher = without_credentials(url), hashlib.sha256()
-    as_stored = {"Accept-Encoding": "identity"}  # some servers call a .tar.gz encoded; its hash is not
+    as_stored = {"Accept-Encoding": "identity"}  # The sha256 is that of the compressed file.
     try:
         with requests.get(expand(url), headers=as_stored, stream=True, timeout=_TIMEOUT_S) as reply:
             if not reply.ok:
-                passing = reply.status_code >= 500 or reply.status_code in (408, 429)
-                raise (TransientError if passing else LeakmatrixError)(
+                retryable = reply.status_code >= 500 or reply.status_code in (408, 429)
+                raise (TransientError if retryable else LeakmatrixError)(
                     f"{shown} answers {reply.status_code} {reply.reason}",
                     "Check the address and your access.",
                 )
@@ -38,7 +38,7 @@ def download(url: str, path: Path, limit: int = MAX_BYTES) -> str:
                     if file.write(chunk) and file.tell() > limit:
                         raise LeakmatrixError(f"{shown} is larger than {size(limit)}", "Check the address.")
     except ValueError:
-        raise LeakmatrixError(f"{shown} is no http or https address", "Give a file as a path.") from None
+        raise LeakmatrixError(f"{shown} is not an http or https address", "Give a file as a path.") from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         message = f"The download of {shown} failed ({type(error).__name__})"
         raise TransientError(message, "Check the network and the address.") from None
@@ -47,7 +47,7 @@ def download(url: str, path: Path, limit: int = MAX_BYTES) -> str:
 
 def check_hash(label: str, found: str, wanted: str, error: type[LeakmatrixError]) -> None:
     if found != wanted:
-        remedy = "If the file was meant to change, update its sha256 or the lock file; else fetch it anew."
+        remedy = "If the file was meant to change, update its sha256 or the lock file; else fetch it again."
         raise error(f"{label} has the wrong checksum: sha256 {found}, not {wanted}", remedy)
 
 
@@ -60,7 +60,7 @@ def from_url(cache: Cache, pins: Pins, url: str, sha256: str) -> Path:
         log.info("Fetching %s", shown)
         file = folder.with_name("download")
         try:
-            check_hash(shown, download(url, file), sha256, TransientError)  # it may have been cut
+            check_hash(shown, download(url, file), sha256, TransientError)  # It may have been cut off.
             unpack(file, folder, shown)
         finally:
             file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The component cache: folders that are filled once, checked before use, and shared between runs."""
+"""Caches components in folders that are filled once, checked before use, and shared between runs."""
 
 import errno
 import fcntl
@@ -22,17 +22,18 @@ from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.files import write_atomic
 
 KINDS = ("wheels", "archives", "copies", "probe", "notes", "uv", "python")
-"""The folders in the cache that are ours to remove."""
+"""The folders in the cache that leakmatrix owns and may remove."""
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
-_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # tells backups, and `walk`, to pass the folder by
+_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # It tells backups and `walk` to skip the folder.
+_MAX_NAME_LENGTH = 200  # A file name may have 255 bytes. The end of a name is kept, as it holds the digest.
 
 log = logging.getLogger(__name__)
 
 
 def digest(*parts: Any) -> str:
-    """A short name for a value that JSON can hold."""
+    """Returns a short hash of a value that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
@@ -43,8 +44,8 @@ class Cache:
         self._checked: set[Path] = set()
         self._locks: dict[Path, threading.Lock] = {}
 
-    def shelf(self, kind: str) -> Path:
-        """The folder for entries of one of the KINDS."""
+    def kind_folder(self, kind: str) -> Path:
+        """Returns the folder that holds the entries of one of the KINDS, and creates it if needed."""
         tag = self.root / kind / "CACHEDIR.TAG"
         if not tag.exists():
             tag.parent.mkdir(parents=True, exist_ok=True)
@@ -52,13 +53,13 @@ class Cache:
         return tag.parent
 
     def folder(self, kind: str, name: str, fill: Callable[[Path], None]) -> Path:
-        """The folder of that name. `fill` writes it if it is absent or damaged."""
-        entry = self.root / kind / re.sub(r"[^\w.+-]|^\.*$", "_", name, flags=re.ASCII)[-200:]
+        """Returns the entry's folder. `fill` writes it if it is absent or damaged."""
+        entry = self.root / kind / re.sub(r"[^\w.+-]|^\.*$", "_", name, flags=re.ASCII)[-_MAX_NAME_LENGTH:]
         content = entry / "content"
         with self._locks.setdefault(entry, threading.Lock()):
             if entry not in self._checked:
-                with self._needing_room(name):
-                    self.shelf(kind)
+                with self._reporting_full_disk(name):
+                    self.kind_folder(kind)
                     entry.mkdir(exist_ok=True)
                     with FileLock(entry / "lock"):
                         if not _is_intact(entry):
@@ -67,7 +68,7 @@ class Cache:
         return content
 
     @contextmanager
-    def _needing_room(self, name: str) -> Iterator[None]:
+    def _reporting_full_disk(self, name: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -77,19 +78,19 @@ class Cache:
             raise LeakmatrixError(f"The cache's disk is too full for {name}", remedy) from None
 
     def note(self, key: str) -> Any:
-        """What `remember` stored, or None."""
+        """Returns what `remember` stored under the key, or None."""
         with suppress(OSError, ValueError):
             return json.loads((self.root / "notes" / f"{digest(key)}.json").read_bytes())
         return None
 
     def remember(self, key: str, value: Any) -> None:
         if self.note(key) != value:
-            with self._needing_room("a note"):
-                write_atomic(self.shelf("notes") / f"{digest(key)}.json", json.dumps(value))
+            with self._reporting_full_disk("a note"):
+                write_atomic(self.kind_folder("notes") / f"{digest(key)}.json", json.dumps(value))
 
     @contextmanager
     def in_use(self, *, alone: bool = False) -> Iterator[None]:
-        """Runs share the cache; `prune` needs it alone."""
+        """Locks the cache. Runs share the lock, and `prune` holds it alone."""
         self.root.mkdir(parents=True, exist_ok=True)
         folder = os.open(self.root, os.O_RDONLY)
         try:
@@ -111,7 +112,7 @@ def _checksum(file: Path) -> int:
 
 
 def _state(file: Path) -> list[int] | None:
-    """A link only has to be there."""
+    """Returns a file's size, time and checksum. A link has none, and only has to exist."""
     return None if file.is_symlink() else [file.stat().st_size, file.stat().st_mtime_ns, _checksum(file)]
 
 
@@ -132,7 +133,7 @@ def _refill(entry: Path, fill: Callable[[Path], None]) -> None:
 
 
 def _is_intact(entry: Path) -> bool:
-    """Reads only the files whose time has changed."""
+    """Compares an entry with its manifest. It reads only the files whose time has changed."""
     if not (entry / "manifest.json").exists() or not (entry / "content").is_dir():
         return False
     try:
@@ -149,7 +150,7 @@ def _is_intact(entry: Path) -> bool:
                 raise ValueError(name)
             manifest[name][1], touched = status.st_mtime_ns, True
         if touched:
-            with suppress(OSError):  # it only spares the next run the reading
+            with suppress(OSError):  # If this fails, the next run only reads the files again.
                 write_atomic(entry / "manifest.json", json.dumps(manifest))
     except (OSError, ValueError, TypeError, AttributeError):
         log.warning("%s in the cache is damaged, and is fetched again.", entry.name)

@@ -1,4 +1,4 @@
-"""Lists what in the cache's folder is ours to remove. LEAKMATRIX_CACHE may name a folder with other files."""
+"""Lists and removes the cache's entries. LEAKMATRIX_CACHE may name a folder that has other files too."""
 
 import os
 import re
@@ -8,22 +8,22 @@ from pathlib import Path
 
 from leakmatrix.stacks.cache import KINDS, Cache
 
-_DRAFT = r"\.[0-9a-f]{32}\.tmp"
-_NOTE = re.compile(rf"[0-9a-f]{{16}}\.json|{_DRAFT}")
-_PART_OF_ENTRY = re.compile(rf"content|download|lock|manifest\.json|{_DRAFT}")
+_TEMPORARY = r"\.[0-9a-f]{32}\.tmp"
+_NOTE = re.compile(rf"[0-9a-f]{{16}}\.json|{_TEMPORARY}")
+_PART_OF_ENTRY = re.compile(rf"content|download|lock|manifest\.json|{_TEMPORARY}")
 
 
 def entries(cache: Cache) -> list[Path]:
     found = []
-    for shelf in (cache.root / kind for kind in KINDS):
-        if not (shelf / "CACHEDIR.TAG").exists():
+    for folder in (cache.root / kind for kind in KINDS):
+        if not (folder / "CACHEDIR.TAG").exists():
             continue
-        if shelf.name == "uv":
-            found.append(shelf)
-        elif shelf.name == "notes":
-            found += sorted(path for path in shelf.iterdir() if _NOTE.fullmatch(path.name))
+        if folder.name == "uv":
+            found.append(folder)
+        elif folder.name == "notes":
+            found += sorted(path for path in folder.iterdir() if _NOTE.fullmatch(path.name))
         else:
-            found += sorted(filter(_is_entry, shelf.iterdir()))
+            found += sorted(filter(_is_entry, folder.iterdir()))
     return found
 
 
@@ -36,7 +36,7 @@ def disk_use(path: Path) -> int:
 
 
 def remove(entry: Path) -> None:
-    """The manifest goes first, so that half an entry counts as absent."""
+    """Removes the manifest first, so that a half-removed entry counts as absent."""
     if entry.is_file():
         entry.unlink()
         return
@@ -45,7 +45,7 @@ def remove(entry: Path) -> None:
 
 
 def remove_empty_shelves(cache: Cache) -> None:
-    for shelf in (cache.root / kind for kind in KINDS):
+    for folder in (cache.root / kind for kind in KINDS):
         with suppress(OSError):
-            if os.listdir(shelf) == ["CACHEDIR.TAG"]:
-                shutil.rmtree(shelf)
+            if os.listdir(folder) == ["CACHEDIR.TAG"]:
+                shutil.rmtree(folder)

@@ -1,4 +1,4 @@
-"""A user's folders: what is in them, and copies that stand on their own."""
+"""Lists the files in a user's folder, and makes self-contained copies of it."""
 
 import os
 import shutil
@@ -9,26 +9,26 @@ from pathlib import Path
 from leakmatrix.model.errors import UsageError
 from leakmatrix.stacks.cache import Cache, digest
 
-_NOT_CONTENT = {".git", ".hg", ".tox", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
-_MARKS_OF_NO_CONTENT = ("pyvenv.cfg", "CACHEDIR.TAG", "latest/results.json")
+_SKIPPED_NAMES = {".git", ".hg", ".tox", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
+_SKIPPED_IF_PRESENT = ("pyvenv.cfg", "CACHEDIR.TAG", "latest/results.json")
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """Its files and links, without version control, environments, caches and stored runs."""
+    """Yields the folder's files and links, without version control, environments, caches and stored runs."""
     for folder, below, names in os.walk(root):
         here = Path(folder)
         links = [name for name in below if (here / name).is_symlink()]
         below[:] = sorted(
             name
-            for name in set(below) - _NOT_CONTENT - set(links)
-            if not any(os.path.exists(here / name / mark) for mark in _MARKS_OF_NO_CONTENT)
+            for name in set(below) - _SKIPPED_NAMES - set(links)
+            if not any(os.path.exists(here / name / mark) for mark in _SKIPPED_IF_PRESENT)
         )
         paths = (here / name for name in sorted([*names, *links]))
         yield from (path for path in paths if path.is_symlink() or path.is_file())
 
 
 def signature(root: Path) -> str:
-    """Changes when any file in the folder does."""
+    """Returns a digest that changes when any file in the folder does."""
     states = []
     for path in walk(root) if root.is_dir() else [root]:
         with suppress(OSError):
@@ -65,7 +65,7 @@ def _leads_out(root: Path, path: Path) -> bool:
 
 
 def self_contained(cache: Cache, root: Path) -> Path:
-    """The folder itself; or, if it has links that a container could not follow, a copy without them."""
+    """Returns the folder, or a copy with links resolved if it has any that a container could not follow."""
     root = root.resolve()
     if not any(_leads_out(root, path) for path in walk(root)):
         return root

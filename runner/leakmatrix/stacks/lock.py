@@ -1,4 +1,4 @@
-"""matrix.lock: what each request resolved to, so that a later run takes the same."""
+"""Reads and writes matrix.lock, which records what each request resolved to for later runs."""
 
 import fcntl
 import json
@@ -20,6 +20,10 @@ from leakmatrix.stacks.cache import Cache
 
 FORMAT = 1
 
+# Another run holds the folder's lock for one write. After a second of tries, the file is written without it.
+_LOCK_TRIES = 100
+_LOCK_PAUSE_S = 0.01
+
 Entries = dict[str, dict[str, Any]]
 Section = Literal["wheels", "archives", "redist", "images", "apt"]
 
@@ -27,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 _Word = Annotated[str, Field(pattern=r"^\w\S*$")]
-"""Pins end up in requirement files and commands, where one must stay one word and no option."""
+"""Pins end up in requirement files and commands, so each must be one word that is not an option."""
 
 
 class _Pinned(BaseModel):
@@ -76,13 +80,13 @@ def read_lock(path: Path, *, frozen: bool, upgrade: bool) -> Entries:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         if upgrade:
             return {}
-        raise UsageError(f"{path} is damaged", "Restore it, or write it anew with --upgrade.") from None
+        raise UsageError(f"{path} is damaged", "Restore it, or write it again with --upgrade.") from None
 
 
 def write_lock(path: Path, learned: Entries) -> None:
     """Adds to the file, which keeps what other selections and other hosts have pinned."""
     try:
-        with _taking_turns(path.parent):
+        with _folder_lock(path.parent):
             old = read_lock(path, frozen=False, upgrade=True)
             new = {section: old.get(section, {}) | learned.get(section, {}) for section in {*old, *learned}}
             if new != old or not path.exists():
@@ -93,15 +97,15 @@ def write_lock(path: Path, learned: Entries) -> None:
 
 
 @contextmanager
-def _taking_turns(folder: Path) -> Iterator[None]:
-    """Two runs that end together must not drop each other's pins. The wait is short in any case."""
+def _folder_lock(folder: Path) -> Iterator[None]:
+    """Keeps two runs that end together from dropping each other's pins."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        for _ in range(100):
+        for _ in range(_LOCK_TRIES):
             with suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
-            time.sleep(0.01)
+            time.sleep(_LOCK_PAUSE_S)
         yield
     finally:
         os.close(descriptor)
@@ -126,7 +130,7 @@ class Pins:
         self._locks: dict[str, threading.Lock] = {}
 
     def locked(self, section: Section, key: str) -> Any:
-        """The lock file's entry, or None. With --frozen there must be one."""
+        """Returns the lock file's entry, or None. With --frozen there must be one."""
         key = without_credentials(key)
         found = self._entries.get(section, {}).get(key)
         if found is None and self.frozen:
@@ -137,7 +141,7 @@ class Pins:
         self.learned.setdefault(section, {})[without_credentials(key)] = value
 
     def get(self, section: Section, keys: Sequence[str], resolve: Callable[[], Any]) -> Any:
-        """The pinned answer to the first key. The others serve instead where nothing may be resolved."""
+        """Returns the pin for the first key, or resolves it. A frozen or offline run tries the other keys."""
         keys = [without_credentials(key) for key in (keys if self.frozen or self.offline else keys[:1])]
         with self._locks.setdefault(keys[0], threading.Lock()):
             known = self._entries.get(section, {}) | self.learned.get(section, {})

@@ -18,8 +18,8 @@ from leakmatrix.spec.matrix import Case
 from leakmatrix.stacks.folders import walk
 from leakmatrix.stacks.target import Target
 
-_MAX_BYTES_READ = 32 << 20
-_MAX_FILES_READ = 500
+_MAX_BYTES_READ = 32 << 20  # A command may name a large data file, but code is smaller than this.
+_MAX_FILES_READ = 500  # It keeps planning quick in a large source tree.
 SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".cuh", ".txt", ".cmake"}
 
 
@@ -38,7 +38,7 @@ class ComponentSource:
         return f"{self.axis} {self.version}"
 
     def on(self, target: Target) -> "ComponentSource":
-        """The same with what only the base image can tell filled in."""
+        """Returns a copy with the placeholders for the base image's system filled in."""
         return replace(self, source=self.source.fill({"os": target.os, "codename": target.codename}))
 
 
@@ -51,7 +51,7 @@ def platforms() -> dict[str, dict[str, str]]:
 
 
 def pip_specifier(version: str) -> str:
-    """9.14 means all of 9.14.*, in a range too."""
+    """Turns a version into a pip specifier. 9.14 means all of 9.14.*, in a range too."""
     if version == LATEST:
         return ""
     return ",".join(_pip_clause(*clause) for clause in clauses(version) or [("==", version)])
@@ -100,16 +100,16 @@ def language(case: Case) -> str:
 
 
 def _parts(component: Component, case: Case) -> list[str]:
-    """A case that names a library gets it; nothing else is fetched."""
+    """Returns the parts of a component that the case uses or mentions. No other part is fetched."""
     files = case_files(case) if component.parts else []
-    if case.components is not None:  # a bundled case's helpers serve other cases too
+    if case.components is not None:  # A bundled case shares its helper files with other cases.
         files = files[:1]
-    text, spoken = "\n".join([case.settings.command or "", *map(_text, files)]), language(case)
+    text, case_language = "\n".join([case.settings.command or "", *map(_text, files)]), language(case)
     return ["main"] + [
         name
         for name, part in component.parts.items()
         if name in case.settings.uses
-        or spoken in part.languages
+        or case_language in part.languages
         or any(re.search(pattern, text, re.IGNORECASE) for pattern in part.mentions)
     ]
 
@@ -124,13 +124,13 @@ def placeholders(stack: Mapping[str, str], axis: str, arch: str) -> dict[str, st
 
 
 def _stand_ins(stack: Mapping[str, str]) -> dict[str, str]:
-    """A bare major, like `latest`, stands for its newest known series."""
+    """Replaces a bare major version, a range or `latest` with the newest known series that it means."""
     asked = {axis: f"=={version}" if version.isdigit() else version for axis, version in stack.items()}
     return {a: catalogue()[a].stand_in(asked[a]) if a in catalogue() else v for a, v in stack.items()}
 
 
 def component_sources(job: Job, stack: Mapping[str, str], arch: str) -> list[ComponentSource]:
-    """`stack` is the job's, perhaps with a floating version made exact."""
+    """Returns what to fetch for the job. `stack` is the job's, perhaps with a floating version resolved."""
     context = _stand_ins(stack) | {"arch": arch, "language": language(job.case)}
     found = []
     for axis, version in stack.items():

@@ -15,12 +15,12 @@ from packaging.version import Version
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.uv import pip_settings
 
-_TIMEOUT_S = 60
+_TIMEOUT_S = 60  # An index answers within seconds, so one that is silent for this long has stalled.
 _JSON = "application/vnd.pypi.simple.v1+json"
 
 
 def published_releases(project: str, index: str | None = None) -> list[str]:
-    """The final releases that have a file which is not yanked, oldest first. `index` is a further one."""
+    """Returns the final releases that are not yanked, oldest first. `index` is searched as well."""
     name = canonicalize_name(project)
     indexes, links = _configured()
     indexes += [os.path.expandvars(index)] if index else []
@@ -32,8 +32,8 @@ def published_releases(project: str, index: str | None = None) -> list[str]:
 
 
 def _configured() -> tuple[list[str], list[str]]:
-    """The indexes and the find-links that wheels would be fetched from."""
-    from uv import find_uv_bin  # not at the top: an offline host needs no uv
+    """Returns the indexes and the find-links that wheels would be fetched from."""
+    from uv import find_uv_bin  # uv is optional on an offline host.
 
     environment = {name: value for name, value in (pip_settings() | dict(os.environ)).items() if value}
     command = [find_uv_bin(), "pip", "compile", "-", "--offline", "--no-cache", "--python", sys.executable]
@@ -52,7 +52,7 @@ def _configured() -> tuple[list[str], list[str]]:
 
 
 def _files(location: str) -> Iterator[str]:
-    """The names of the files that a page or a folder offers."""
+    """Yields the names of the files that a page or a folder offers."""
     address = urlsplit(location)
     try:
         if address.scheme in ("http", "https"):
@@ -63,10 +63,10 @@ def _files(location: str) -> Iterator[str]:
         if page.is_file():
             yield from _Links(page.read_text(errors="replace")).files
         yield from (file.name for file in path.glob("*"))
-    except (OSError, ValueError, KeyError, TypeError) as error:  # requests' errors are OSErrors
+    except (OSError, ValueError, KeyError, TypeError) as error:  # The errors of requests are OSErrors.
         response = getattr(error, "response", None)
         fault = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-        raise LeakmatrixError(  # the full address may hold a password
+        raise LeakmatrixError(  # The full address may hold a password.
             f"Could not list the releases at {address.hostname or location} ({fault})",
             "Check the network and the index, or list the versions in the matrix file.",
         ) from None

@@ -25,7 +25,7 @@ class Stack:
     in_image: list[str] = field(default_factory=list)
     """The axes that the image provides."""
     prefixes: list[str] = field(default_factory=list)
-    """Where in the image they are."""
+    """The folders of the image that hold them."""
     indexes: list[str] = field(default_factory=list)
     """The further package indexes that the wheels may come from."""
 
@@ -37,7 +37,7 @@ class StackBuilder:
     arch: str
 
     def exact_toolkit(self, job: Job) -> dict[str, str]:
-        """The job's stack with a floating CUDA resolved, since every other choice depends on it."""
+        """Returns the job's stack with a floating CUDA resolved, since every other choice depends on it."""
         stack = dict(job.stack)
         for axis, version in job.stack.items():
             component = catalogue().get(axis)

@@ -1,4 +1,4 @@
-"""The system that a cell runs on, which decides what is fetched for it."""
+"""Describes the system that a cell runs on, which decides what is fetched for it."""
 
 import platform
 from dataclasses import dataclass
@@ -31,10 +31,10 @@ class Target:
 
 
 def host_arch() -> str:
-    """x86_64, aarch64 or jetson."""
+    """Returns x86_64, aarch64 or jetson."""
     return "jetson" if Path("/etc/nv_tegra_release").exists() else platform.machine()
 
 
 def any_system(arch: str) -> Target:
-    """For wheels that hold no Python code."""
+    """Returns a target for wheels that hold no Python code, and so suit any Python."""
     return Target("3.12", "2.28", "aarch64" if arch == "jetson" else arch)

@@ -17,10 +17,13 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import zstandard
+
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.units import size
 from leakmatrix.stacks.cache import DISK_FULL
 
+# Both limits are many times a whole CUDA toolkit, and stop a decompression bomb.
 MAX_BYTES = 64 << 30
 MAX_FILES = 500_000
 
@@ -31,7 +34,7 @@ _WHEEL_DATA = {"purelib": "", "platlib": "", "data": "", "scripts": "bin", "head
 
 @dataclass(frozen=True)
 class Member:
-    """A folder has neither content nor a link."""
+    """One entry of an archive. An entry with neither content nor a link is a folder."""
 
     name: str
     size: int = 0
@@ -122,16 +125,14 @@ def _write(members: Iterator[Member], folder: Path, label: str, *, rooted: bool 
             path.chmod(0o755 if member.executable else 0o644)
     for name, target in links:
         path = inside(name)
-        if rooted and target.startswith("/"):  # a package's links are meant for the root it is installed in
+        if rooted and target.startswith("/"):  # A deb's absolute links start at its own root.
             target = os.path.relpath(root / os.path.normpath(target).lstrip("/"), path.parent)
         if not os.path.lexists(path):
             path.symlink_to(target)
 
 
 def _tar_members(file: IO[bytes], *, fills_file: bool = True) -> Iterator[Member]:
-    """tarfile's own decompression skips the checksum, and stops after the first of several streams."""
-    import zstandard  # not at the top: few runs unpack anything
-
+    """Decompresses separately, because tarfile skips the checksum and stops after the first stream."""
     readers: dict[bytes, Any] = {
         b"\x1f\x8b": gzip.open,
         b"BZh": bz2.open,
@@ -155,7 +156,7 @@ def _tar_members(file: IO[bytes], *, fills_file: bool = True) -> Iterator[Member
             if tar.fileobj.tell() < tar.offset + tarfile.BLOCKSIZE:
                 raise ValueError("it is cut off")
         if fills_file:
-            plain.read(1 << 20)  # on to the checksum
+            plain.read(1 << 20)  # Reading to the end verifies the checksum.
     except zstandard.ZstdError as error:
         raise ValueError(error) from None
 
@@ -179,7 +180,7 @@ def _zip_members(file: IO[bytes], label: str) -> Iterator[Member]:
 
 
 def _installed(name: str) -> str:
-    """Where an installer puts a file of a wheel."""
+    """Returns where an installer puts a file of a wheel."""
     found = re.fullmatch(rf"[^/]+\.data/({'|'.join(_WHEEL_DATA)})/(.+)", name)
     return os.path.join(_WHEEL_DATA[found[1]], found[2]) if found else name
 

@@ -17,10 +17,12 @@ from leakmatrix.model.versions import numbers
 from leakmatrix.stacks.addresses import conceal, expand
 from leakmatrix.stacks.target import Target
 
-_TIMEOUT_S = 4 * 3600
+_TIMEOUT_S = 4 * 3600  # Wheels of several gigabytes take hours on a slow link.
+_HTTP_TIMEOUT_S = 180  # A mirror may stay silent while it fetches a large wheel; uv's default is 30 s.
+_MAX_MESSAGE_LENGTH = 700  # uv states a conflict first, and long lists of versions after it.
 _REFUSED = re.compile(r"\b40[13] (Unauthorized|Forbidden)")
-_PASSING = re.compile(r"Failed to (fetch|download)|timed out|onnection|Hash mismatch")
-_GLIBCS = (17, 28, *range(31, 41))  # the manylinux_2_N that uv can target
+_TRANSIENT = re.compile(r"Failed to (fetch|download)|timed out|onnection|Hash mismatch")
+_GLIBCS = (17, 28, *range(31, 41))  # uv can target manylinux_2_N for these N.
 _FROM_PIP = {
     "index-url": "UV_DEFAULT_INDEX",
     "extra-index-url": "UV_INDEX",
@@ -32,7 +34,7 @@ _FROM_PIP = {
 
 @cache
 def pip_settings() -> dict[str, str]:
-    """uv ignores pip's settings, but a user who has a mirror expects it to be used."""
+    """Returns pip's settings as uv's variables. uv ignores them, but users expect their mirror to be used."""
     files = configparser.RawConfigParser(strict=False)
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     places = ["/etc/pip.conf", Path.home() / ".pip/pip.conf", config / "pip/pip.conf"]
@@ -59,9 +61,9 @@ class Uv:
     cwd: Path
 
     def pip(self, arguments: Sequence[str], requirements: Sequence[str]) -> str:
-        """Runs `uv pip` and returns its output. No file gets the requirements, which may hold credentials."""
+        """Runs `uv pip` and returns its output. Requirements may hold credentials, so they are piped in."""
         try:
-            from uv import find_uv_bin  # not at the top: an offline host needs no uv
+            from uv import find_uv_bin  # uv is optional on an offline host.
 
             program = find_uv_bin()
         except (ImportError, FileNotFoundError):
@@ -75,7 +77,7 @@ class Uv:
             *("--python-platform", f"{self.target.machine}-manylinux_2_{glibc}"),
             *("--cache-dir", str(self.cache)),
         ]
-        env = pip_settings() | {"UV_HTTP_TIMEOUT": "180", "UV_NO_WRAP": "1"} | dict(os.environ)
+        env = pip_settings() | {"UV_HTTP_TIMEOUT": str(_HTTP_TIMEOUT_S), "UV_NO_WRAP": "1"} | dict(os.environ)
         env["UV_INDEX"] = " ".join([*map(expand, self.indexes), env.get("UV_INDEX", "")]).strip()
         env = {name: value for name, value in env.items() if value}
         try:
@@ -91,10 +93,10 @@ class Uv:
     def _failure(self, output: str) -> Exception:
         if f"(os error {errno.ENOSPC})" in output:
             return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        said = " ".join(re.sub("[×╰├│─▶]", " ", output).split())[:700]  # noqa: RUF001
+        message = " ".join(re.sub("[×╰├│─▶]", " ", output).split())[:_MAX_MESSAGE_LENGTH]  # noqa: RUF001
         if _REFUSED.search(output):
-            return LeakmatrixError(said, "Check your credentials for the package index.")
-        if _PASSING.search(output):
-            return TransientError(said, "Check the network and the package index.")
+            return LeakmatrixError(message, "Check your credentials for the package index.")
+        if _TRANSIENT.search(output):
+            return TransientError(message, "Check the network and the package index.")
         system = f"Python {self.target.python} on {self.target.machine}"
-        return LeakmatrixError(said, f"Check that the version exists, with a wheel for {system}.")
+        return LeakmatrixError(message, f"Check that the version exists, with a wheel for {system}.")

@@ -22,6 +22,9 @@ from leakmatrix.stacks.uv import Uv
 
 _REVISION = re.compile(r"(@[^/@]*)?(#.*)?$")
 
+_OLDEST_GLIBC_MINOR = 17  # This is manylinux2014, the oldest platform that uv can target.
+_MAX_SCRIPT_BYTES = 1 << 20  # A larger file in bin/ is a compiled program.
+
 log = logging.getLogger(__name__)
 
 
@@ -30,11 +33,11 @@ class Wheel:
     name: str
     version: str
     hashes: list[str]
-    """Of the files that suit the target."""
+    """The sha256 of each file that suits the target."""
     url: str | None = None
-    """For a requirement that names its file or repository directly."""
+    """The address, if the requirement names its file or repository directly."""
     source_hash: str | None = None
-    """For a project that publishes no wheel."""
+    """The sha256 of the source archive, if the project publishes no wheel."""
 
     @property
     def checksums(self) -> list[str]:
@@ -52,26 +55,26 @@ class Wheelhouse:
     target: Target
     indexes: Sequence[str] = ()
     _addresses: dict[str, str] = field(default_factory=dict, init=False)
-    """The credentials that pins leave out: each direct address that was asked for, by its public part."""
+    """Each direct address with its credentials, by its public part, which is all that a pin holds."""
 
     def resolve(self, requirements: Sequence[str], overrides: Sequence[str] = ()) -> list[Wheel]:
-        """Exact wheels for the requirements. `overrides` win over what any package asks for."""
+        """Returns exact wheels for the requirements. `overrides` win over what any package asks for."""
         target = self.target
         for address in re.findall(r"@\s*(\w[\w+]*://\S+)", " ".join(requirements)):
-            self._addresses[_place(address)] = address
+            self._addresses[_public_part(address)] = address
         asked = " ".join(sorted(set(requirements)))
         asked += f" (pins {digest(list(map(without_credentials, overrides)))[:6]})" if overrides else ""
         asked += "".join(f" from {index}" for index in self.indexes)
         keys = [
             f"{asked} for Python {target.python}, {target.machine}, glibc 2.{minor}"
-            for minor in range(numbers(target.glibc)[1], 16, -1)
+            for minor in range(numbers(target.glibc)[1], _OLDEST_GLIBC_MINOR - 1, -1)
         ]
         found = self.pins.get("wheels", keys, lambda: self._compile(requirements, overrides))
         return [Wheel(**wheel) for wheel in found]
 
     def _compile(self, requirements: Sequence[str], overrides: Sequence[str]) -> list[dict[str, Any]]:
         with tempfile.TemporaryDirectory() as scratch:
-            uv = Uv(self.target, self.indexes, self.cache.shelf("uv"), Path(scratch))
+            uv = Uv(self.target, self.indexes, self.cache.kind_folder("uv"), Path(scratch))
             (uv.cwd / "pins.txt").write_text("\n".join(overrides))
             arguments = ["compile", "--overrides", "pins.txt", "--format", "pylock.toml"]
             arguments += ["--refresh"] * self.pins.upgrade
@@ -82,11 +85,11 @@ class Wheelhouse:
             except LeakmatrixError as error:
                 if "wheel" not in error.message and "--no-build" not in error.message:
                     raise
-                text = uv.pip(arguments, requirements)  # some pure-Python projects publish only sources
+                text = uv.pip(arguments, requirements)  # Some pure-Python projects publish only sources.
         return [asdict(self._wheel(package, uv.cwd)) for package in tomllib.loads(text).get("packages", [])]
 
     def _wheel(self, package: dict[str, Any], cwd: Path) -> Wheel:
-        """From an entry of pylock.toml."""
+        """Reads an entry of pylock.toml."""
         files = package.get("wheels") or ([package["archive"]] if "archive" in package else [])
         hashes = sorted(file["hashes"]["sha256"] for file in files if "sha256" in file.get("hashes", {}))
         url = package.get("archive", {}).get("url")
@@ -99,8 +102,8 @@ class Wheelhouse:
         return Wheel(package["name"], package.get("version", "0"), hashes, url, source_hash)
 
     def unpack(self, wheel: Wheel) -> Path:
-        """The folder that holds this wheel, and nothing else."""
-        # Hashes tell builds apart; without them, or built from source, only the target does.
+        """Returns the folder that holds this wheel, and nothing else."""
+        # Hashes tell builds apart. A wheel that has none, or is built from source, is known by its target.
         build = digest(wheel.hashes or [wheel.url, self.target.python, self.target.machine])
         name = f"{wheel.name}-{wheel.version}-{build}"
         return self.cache.folder("wheels", name, lambda folder: self._install(wheel, folder))
@@ -123,20 +126,20 @@ class Wheelhouse:
         _use_any_python(folder / "bin")
 
     def _with_credentials(self, wheel: Wheel) -> str:
-        if not wheel.url or not (asked := self._addresses.get(_place(wheel.url))):
+        if not wheel.url or not (asked := self._addresses.get(_public_part(wheel.url))):
             return wheel.requirement
-        commit = wheel.url.removeprefix(_place(wheel.url))
+        commit = wheel.url.removeprefix(_public_part(wheel.url))
         return f"{wheel.name} @ {_REVISION.sub('', asked)}{commit}"
 
 
-def _place(address: str) -> str:
+def _public_part(address: str) -> str:
     return _REVISION.sub("", without_credentials(address))
 
 
 def _use_any_python(scripts: Path) -> None:
-    """uv points scripts at the runner's Python, which a cell does not have."""
+    """Makes scripts use the cell's Python. uv points them at the runner's, which a cell does not have."""
     for script in scripts.glob("*") if scripts.is_dir() else ():
-        if script.is_file() and script.stat().st_size < 1 << 20:
+        if script.is_file() and script.stat().st_size < _MAX_SCRIPT_BYTES:
             first, _, rest = script.read_bytes().partition(b"\n")
             if first.startswith(b"#!") and (b"python" in first or rest.startswith(b"'''exec'")):
                 script.write_bytes(b"#!/usr/bin/env python3\n" + rest)

@@ -1,4 +1,4 @@
-"""The connection to the Docker Engine, and the labels that mark what is ours."""
+"""Connects to the Docker Engine, and labels what leakmatrix creates there."""
 
 import os
 import time
@@ -19,31 +19,34 @@ from leakmatrix.model.redact import redact
 from leakmatrix.stacks.cache import Cache, digest
 
 LABEL = "leakmatrix"
-"""On every container, volume and image that is ours. Its value says what the thing is for."""
+"""Every container, volume and image that leakmatrix creates has this label. Its value is the purpose."""
 OWNER = "leakmatrix.owner"
-"""On containers: the runner's process."""
+"""This label of a container names the runner's process."""
 CACHE = "leakmatrix.cache"
-"""On volumes and images: the cache that they were made with, and are pruned with."""
+"""This label of a volume or an image names the cache that it was made with, and is pruned with."""
 TAG = "leakmatrix.tag"
-"""On images: the name that we gave them."""
+"""This label of an image holds the tag that leakmatrix gave it."""
 
 Api = Any
-"""docker.APIClient, whose stubs leave out most of what is used here."""
+"""It stands for docker.APIClient, whose stubs leave out most of what is used here."""
 
-_FIRST_CONTACT_S = 10
-_ABANDONED_AFTER_S = 86_400
+_FIRST_CONTACT_S = 10  # It is short, so that `auto` soon falls back to the local engine.
+_ABANDONED_AFTER_S = 86_400  # No live runner leaves a container stopped for a day.
+_MAX_CONNECTIONS = 128  # Each open cell holds a connection, and a timed batch has up to 64 cells.
 
 
 def connect() -> Api:
     with reaching("reach Docker"):
-        api: Api = docker.from_env(timeout=int(min(_FIRST_CONTACT_S, timeout_s())), max_pool_size=128).api
+        api: Api = docker.from_env(
+            timeout=int(min(_FIRST_CONTACT_S, timeout_s())), max_pool_size=_MAX_CONNECTIONS
+        ).api
     api.timeout = timeout_s()
     return api
 
 
 @contextmanager
 def reaching(purpose: str) -> Iterator[None]:
-    """Turns the SDK's exceptions into ours."""
+    """Turns the SDK's exceptions into LeakmatrixError."""
     try:
         yield
     except APIError as error:
@@ -79,7 +82,7 @@ def create_confined(
     user: str | None = None,
     **settings: Any,
 ) -> str:
-    """Every container of ours is made here: no network, no privileges, a read-only root, and no GPU.
+    """Creates a container with no network, no privileges, a read-only root and, by default, no GPU.
 
     An `attached` one has its input closed when the runner's connection goes, and is removed when it ends.
     """
@@ -97,7 +100,7 @@ def create_confined(
         entrypoint=list(command),
         command=[],
         environment={"NVIDIA_VISIBLE_DEVICES": "void"} | (env or {}),
-        use_config_proxy=False,  # the SDK would pass on the user's proxies, with their passwords
+        use_config_proxy=False,  # The SDK would pass on the user's proxies, with their passwords.
         user=user,
         working_dir="/",
         stdin_open=attached,
@@ -114,12 +117,12 @@ def remove_container(api: Api, container: str) -> None:
         try:
             api.remove_container(container, force=True, v=True)
         except APIError as error:
-            if error.status_code == requests.codes.conflict:  # it is already removing itself
+            if error.status_code == requests.codes.conflict:  # It is already removing itself.
                 api.wait(container, timeout=api.timeout, condition="removed")
 
 
 def orphans(api: Api) -> list[str]:
-    """Containers that a killed runner left stopped. Running ones end by themselves."""
+    """Returns the containers that a killed runner left stopped. Running ones end by themselves."""
     stopped = api.containers(all=True, filters={"label": OWNER, "status": ["created", "exited", "dead"]})
     return [
         container["Id"]
@@ -129,7 +132,7 @@ def orphans(api: Api) -> list[str]:
 
 
 def _is_gone(owner: str) -> bool:
-    """Only known of a process on this machine, and in this runner's sight."""
+    """Returns whether the owner has ended. That is only known within this runner's PID namespace."""
     space, _, pid = owner.rpartition(" ")
     try:
         if space == _pid_space():

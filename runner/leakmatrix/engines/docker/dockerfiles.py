@@ -32,7 +32,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _one_line(text: str) -> str:
-    """No quoting keeps a new line from starting an instruction."""
+    """Refuses a line break, which would start an instruction however it is quoted."""
     if not text.isprintable():
         raise LeakmatrixError(f"{text!r} cannot go into a Dockerfile", "Make it one line of text.")
     return text
@@ -57,12 +57,12 @@ def base(parent: str) -> str:
 
 
 def apt_key(apt: Apt, target: Target) -> str:
-    """What the lock file pins these packages under."""
+    """Returns the key under which the lock file pins these packages."""
     return f"{' '.join(apt.packages)} from {' '.join(apt.repository) or target.os}, {target.machine}"
 
 
 def apt_layer(apt: Apt, pinned: list[str] | None = None) -> str:
-    """The instructions that install these packages. An image keeps its instructions, so none is secret."""
+    """Returns the instructions that install these packages. An image keeps them, so they hold no secret."""
     for address in [*apt.repository, apt.key or ""]:
         if not is_public(address):
             raise LeakmatrixError(

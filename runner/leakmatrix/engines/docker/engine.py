@@ -1,4 +1,4 @@
-"""One context manager owns each container's life."""
+"""Runs each cell in a container, which one context manager creates and removes."""
 
 import logging
 import os
@@ -24,7 +24,8 @@ from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins
 
 ROOT = "/leakmatrix"
-_MAX_TASKS = 4096  # processes and threads
+_MAX_TASKS = 4096  # Docker counts threads too, so this is four times the limit on a case's processes.
+_CLOSE_TIMEOUT_S = 20  # An interrupted run must end soon, even if Docker has stopped answering.
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class DockerEngine:
         self._cache, self._pins = cache, pins
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
-        self._way: str | None = None
+        self._gpu_method: str | None = None
         self._open: dict[str, Stream | None] = {}
         self._closed = False
 
@@ -82,7 +83,7 @@ class DockerEngine:
         if not sandbox.gpu:
             return stack.enter_context(self._container(sandbox, Access()))
         choices = ways(sandbox.gpu, self.docker.info, self._cache)
-        names = [self._way] if self._way else list(choices)
+        names = [self._gpu_method] if self._gpu_method else list(choices)
         for name in names:
             try:
                 stream = stack.enter_context(self._container(sandbox, choices[name]()))
@@ -90,8 +91,8 @@ class DockerEngine:
                 if name == names[-1]:
                     raise
                 continue
-            if self._way != name:
-                self._way = name
+            if self._gpu_method != name:
+                self._gpu_method = name
                 log.info("Containers get their GPU through %s", name)
             break
         return stream
@@ -104,7 +105,7 @@ class DockerEngine:
         except APIError as error:
             if "bind source path does not exist" not in str(error.explanation):
                 raise
-            self.docker.mounts.binds = False  # a daemon in a snap or a virtual machine
+            self.docker.mounts.binds = False  # The daemon runs in a snap or a virtual machine.
             container = self._create(sandbox, access)
         self._open[container] = None
         try:
@@ -137,7 +138,7 @@ class DockerEngine:
             attached=True,
             env=env,
             user="0:0" if rootless else f"{os.getuid()}:{os.getgid()}",
-            group_add=[] if rootless else os.getgroups(),  # for shared folders, and a Jetson's devices
+            group_add=[] if rootless else os.getgroups(),  # Shared folders and Jetson devices need them.
             mounts=[
                 self.docker.mounts.mount(path, f"{ROOT}/{name}", image) for name, path in folders.items()
             ],
@@ -161,6 +162,6 @@ class DockerEngine:
         removals += self._connection.leases.releases() if self._connection else []
         for removal in removals:
             removal.start()
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + _CLOSE_TIMEOUT_S
         for removal in removals:
             removal.join(max(0, deadline - time.monotonic()))

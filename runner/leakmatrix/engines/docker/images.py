@@ -1,4 +1,4 @@
-"""Base images and apt layers: pulled or built once, and pinned in the lock file."""
+"""Pulls or builds each base image and apt layer once, and pins it in the lock file."""
 
 import json
 import logging
@@ -24,7 +24,9 @@ from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.lock import Pins
 from leakmatrix.stacks.target import DESCRIBE, Target
 
-_BUILD_SILENCE_S = 3600
+_BUILD_SILENCE_S = 3600  # apt may print nothing while it fetches a package of several gigabytes.
+_MAX_DETAIL_LENGTH = 300  # An error quotes about this much, which is a few lines of a table.
+_MAX_APT_ERRORS = 3  # apt's first errors name the cause, and later ones follow from it.
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ class Images:
         self._locks: dict[str, threading.Lock] = {}
 
     def _once(self, key: str, make: Callable[[], str]) -> System:
-        """A refusal is remembered too: a hundred jobs must not try one failing build a hundred times."""
+        """Makes an image once. A lasting error is remembered too, so that no job repeats a failed build."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._made:
                 try:
@@ -91,7 +93,7 @@ class Images:
             return None
 
     def _obtain(self, name: str) -> str:
-        """The id of a named image. With --frozen it is the pinned one, whatever the name now means."""
+        """Returns the id of a named image. With --frozen it is the pinned one, even if the tag has moved."""
         locked = self._pins.locked("images", name)
         if self._pins.frozen:
             found = self._find(locked["id"]) or self._find(locked["digest"])
@@ -105,14 +107,14 @@ class Images:
             return str(found)
         found = self._find(name)
         if not found or (self._pins.upgrade and self._api.inspect_image(found).get("RepoDigests")):
-            found = self._pull(name, instead=found)
+            found = self._pull(name, fallback=found)
         digests = self._api.inspect_image(found).get("RepoDigests") or ()
-        repository = parse_repository_tag(name)[0]  # an image may be in several
+        repository = parse_repository_tag(name)[0]  # An image may be in several repositories.
         own = next((entry for entry in digests if repository.endswith(entry.partition("@")[0])), None)
         self._pins.learn("images", name, {"id": found, "digest": own})
         return found
 
-    def _pull(self, name: str, instead: str | None = None) -> str:
+    def _pull(self, name: str, fallback: str | None = None) -> str:
         problem = "this run is offline"
         if not self._pins.offline:
             log.info("Pulling %s", name)
@@ -120,13 +122,14 @@ class Images:
                 problem = _failure(self._api.pull(name, stream=True, decode=True))
             except APIError as error:
                 problem = str(error.explanation)
-        if found := instead if problem else self._find(name):
+        if found := fallback if problem else self._find(name):
             return found
-        remedy = "Pull or load it, or name an image that is here under `base`."
-        raise LeakmatrixError(redact(f"The image {name} cannot be had: {problem[:200]}"), remedy)
+        problem = problem[:_MAX_DETAIL_LENGTH]
+        remedy = "Pull or load it, or set `base` to an image that this host has."
+        raise LeakmatrixError(redact(f"The image {name} is not available: {problem}"), remedy)
 
     def _build_once(self, dockerfile: str, purpose: str, what: str) -> str:
-        """The id of the image, which is tagged by its recipe and so built only once."""
+        """Returns the id of the image, which is tagged by its recipe and so built only once."""
         tag = f"leakmatrix-{purpose}:{digest(dockerfile)}"
         renew = self._pins.upgrade and purpose == "layer"
         if not renew and (found := self._find(tag)):
@@ -168,7 +171,7 @@ class Images:
         return str(self._find(tag))
 
     def _output(self, image: str, command: Sequence[str]) -> str:
-        """What a short command prints in the image."""
+        """Returns what a short command prints in the image."""
         container = daemon.create_confined(self._api, image, command, "query", attached=False)
         try:
             self._api.start(container)
@@ -177,7 +180,7 @@ class Images:
         finally:
             daemon.remove_container(self._api, container)
         if failed:
-            raise LeakmatrixError(f"{command[0]} failed in the image: {text.strip()[-300:]}")
+            raise LeakmatrixError(f"{command[0]} failed in the image: {text.strip()[-_MAX_DETAIL_LENGTH:]}")
         return str(text)
 
     def _target(self, image: str) -> Target:
@@ -194,7 +197,7 @@ class Images:
 
 
 def _apt_pins(apt: Apt, before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """The named packages, and what came with them at the same version.
+    """Returns pins for the named packages, and for those that came with them at the same version.
 
     apt cannot go back to libfoo-dev 1.0 unless libfoo is pinned too. Other dependencies stay free, since a
     distribution drops the versions that its updates replace.
@@ -210,15 +213,15 @@ def _apt_pins(apt: Apt, before: Mapping[str, str], after: Mapping[str, str]) -> 
 
 
 def _failure(events: Iterator[dict[str, Any]]) -> str:
-    """Why a pull or a build failed, or nothing. A step's own words say more than the engine's."""
-    said: list[str] = []
+    """Returns why a pull or a build failed, if it did. It prefers a step's output to Docker's message."""
+    output: list[str] = []
     for event in events:
         for line in re.sub(r"\x1b\[\d*m", "", event.get("stream", "")).splitlines():
             if re.match(r"Step \d+/", line):
-                said = []
+                output = []
             elif line.strip() and not re.match(" --->|Removing intermediate", line):
-                said.append(line)
+                output.append(line)
         if "error" in event:
-            complaints = [line for line in said if line.startswith("E: ")][:3] or said[-2:]
-            return " ".join(complaints)[:600] or str(event["error"][-300:])
+            complaints = [line for line in output if line.startswith("E: ")][:_MAX_APT_ERRORS] or output[-2:]
+            return " ".join(complaints)[: 2 * _MAX_DETAIL_LENGTH] or str(event["error"][-_MAX_DETAIL_LENGTH:])
     return ""

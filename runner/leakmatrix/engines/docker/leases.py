@@ -12,7 +12,7 @@ _WAIT = ["python3", "-I", "-S", "-c", "import os; os.read(0, 1)"]
 
 
 class Leases:
-    """A lease is an idle container that ends with its input, and so with the runner, however that dies."""
+    """A lease is an idle container that ends with its input, and so whenever the runner ends."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -34,5 +34,5 @@ class Leases:
         remove_container(self._api, container)
 
     def releases(self) -> list[threading.Thread]:
-        """A thread to start for each lease that is still held."""
+        """Returns an unstarted thread for each held lease, which releases it."""
         return [threading.Thread(target=self.release, args=[held], daemon=True) for held in list(self._held)]

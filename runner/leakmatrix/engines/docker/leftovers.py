@@ -1,4 +1,4 @@
-"""Finds and removes the containers, volumes and images that are ours, and that nothing uses."""
+"""Finds and removes the containers, volumes and images that leakmatrix created and nothing uses."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,28 +17,32 @@ class Leftover:
     kind: str
     name: str
     remove: Callable[[], bool]
-    """False if it has come into use after all."""
+    """It returns False if the object has come into use since it was listed."""
 
 
 def leftovers(api: Api, cache: Cache | None) -> Iterator[Leftover]:
-    """What was made with this cache, or with any; in an order in which it can be removed."""
+    """Yields what was made with this cache, or with any if it is None, in an order that allows removal."""
     orphans = daemon.orphans(api)
     for container in orphans:
-        yield Leftover("container", container[:12], partial(_gently, api.remove_container, container, v=True))
+        yield Leftover(
+            "container", container[:12], partial(_remove_if_unused, api.remove_container, container, v=True)
+        )
     others = [container for container in api.containers(all=True) if container["Id"] not in orphans]
     used = {mount.get("Name") for container in others for mount in container.get("Mounts") or ()}
     used |= {container["ImageID"] for container in others}
     ours = {"label": f"{CACHE}={daemon.cache_mark(cache)}" if cache else LABEL}
     for volume in api.volumes(filters=ours)["Volumes"] or ():
         if volume["Name"] not in used:
-            yield Leftover("volume", volume["Name"], partial(_gently, api.remove_volume, volume["Name"]))
+            yield Leftover(
+                "volume", volume["Name"], partial(_remove_if_unused, api.remove_volume, volume["Name"])
+            )
     for image in sorted(api.images(filters=ours), key=lambda image: -image["Created"]):
         if image["Id"] not in used and (name := _our_name(api, image)):
-            yield Leftover("image", name, partial(_gently, api.remove_image, name))
+            yield Leftover("image", name, partial(_remove_if_unused, api.remove_image, name))
 
 
 def _our_name(api: Api, image: dict[str, Any]) -> str | None:
-    """A user's image that is built on ours inherits its labels, but setting them is not its last step."""
+    """Returns None for a user's image that only inherits the labels; setting them is not its last step."""
     try:
         last_step = api.history(image["Id"])[0]["CreatedBy"]
     except NotFound:
@@ -50,8 +54,8 @@ def _our_name(api: Api, image: dict[str, Any]) -> str | None:
     return tag if tag in names else None if names else str(image["Id"])
 
 
-def _gently(remove: Callable[..., Any], name: str, **options: Any) -> bool:
-    """Never by force, so that Docker itself protects what is in use."""
+def _remove_if_unused(remove: Callable[..., Any], name: str, **options: Any) -> bool:
+    """Does not force the removal, so that Docker itself protects what is in use."""
     try:
         remove(name, **options)
     except APIError as error:

@@ -25,20 +25,20 @@ log = logging.getLogger(__name__)
 
 
 def shares_files_with(api: Api) -> bool:
-    """False where one path may mean different things to the runner and to the daemon."""
+    """Returns False where one path may mean different things to the runner and to the daemon."""
     if api.base_url != "http+docker://localhost":
         return False
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.connect(api.get_adapter(api.base_url).socket_path)
         peer = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
-        return os.path.samefile(f"/proc/{peer}/root", "/")  # fails if the daemon is out of our sight
+        return os.path.samefile(f"/proc/{peer}/root", "/")  # It fails across PID namespaces.
     root_is_layered = re.search(r"^\S+ / \S*overlay", Path("/proc/self/mounts").read_text(), re.MULTILINE)
     return not root_is_layered and not any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv")))
 
 
 class Mounts:
     def __init__(self, api: Api, info: dict[str, Any], cache: Cache, leases: Leases) -> None:
-        # SELinux lets a container read a bound folder only if the user's files are labelled anew.
+        # SELinux lets a container read a bound folder only if the user's files are relabelled.
         self.binds = shares_files_with(api) and "name=selinux" not in (info.get("SecurityOptions") or ())
         self._api, self._cache, self._leases = api, cache, leases
         self._volumes: dict[Path, str] = {}
@@ -64,7 +64,7 @@ class Mounts:
                     list(self._api.get_archive(lease, f"/volume/{_FILLED}")[0])
                     return str(volume["Name"])
                 self._leases.release(lease)
-            with suppress(APIError):  # an earlier state of the folder or half a copy, unless a run holds it
+            with suppress(APIError):  # The volume is outdated or half filled. A run may still hold it.
                 self._api.remove_volume(volume["Name"])
         log.info("Copying %s into a Docker volume", folder)
         name = f"leakmatrix-{os.urandom(8).hex()}"
@@ -73,5 +73,5 @@ class Mounts:
         return name
 
     def _lease(self, volume: str, marks: dict[str, str], image: str) -> str:
-        """Docker creates an absent volume with its container, so there is no moment at which it is free."""
+        """Docker creates an absent volume with its container, so the volume is never without a lease."""
         return self._leases.hold(image, [Mount("/volume", volume, no_copy=True, labels=marks)])

@@ -1,4 +1,4 @@
-"""The ways to give a container one GPU, best first."""
+"""Lists the ways to give a container one GPU, best first."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.folders import link_or_copy
 from leakmatrix.stacks.target import host_arch
 
-# What compute and video need of the driver. Its graphics libraries are large, and stay out.
+# Compute and video need these libraries of the driver. Its graphics libraries are large, and are left out.
 _DRIVER_LIBRARY = re.compile(
     r"lib(cuda|nvcuvid|nvidia-(ml|ptxjitcompiler|fatbinaryloader|nvvm\d*|gpucomp|encode|opticalflow))\.so\b"
 )
@@ -24,7 +24,7 @@ _DRIVER_LIBRARY = re.compile(
 @dataclass(frozen=True)
 class Access:
     settings: dict[str, Any] = field(default_factory=dict)
-    """For the container's host configuration."""
+    """The settings to add to the container's host configuration."""
     env: dict[str, str] = field(default_factory=dict)
     driver: Path | None = None
     """A folder to mount and to put on the library path."""
@@ -62,7 +62,7 @@ def _nodes(gpu: Gpu) -> list[str]:
 
 
 def driver_folder(cache: Cache) -> Path:
-    """The driver's own libraries, and no other of the host's. They lie beside the NVML that is loaded."""
+    """Returns a folder with only the driver's libraries. They are found beside the NVML that is loaded."""
     loaded = re.search(r"/.*/(?=libnvidia-ml\.so)", Path("/proc/self/maps").read_text())
     if not loaded:
         raise LeakmatrixError(

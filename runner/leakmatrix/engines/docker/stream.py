@@ -1,11 +1,11 @@
-"""A container's attached standard input and output."""
+"""Reads and writes a container's standard output and input."""
 
 import socket
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
 
-from leakmatrix.engines.api import timeout_s
+from leakmatrix.engines.api import MAX_ERROR_BYTES, timeout_s
 from leakmatrix.engines.docker.daemon import Api
 from leakmatrix.model.errors import TransientError
 
@@ -16,16 +16,16 @@ class Stream:
     """Docker sends output in frames: a byte for the stream, three of padding, and a length."""
 
     def __init__(self, api: Api, container: str, paths: Mapping[str, str] | None = None) -> None:
-        """Before the container starts, so that nothing is missed."""
+        """Attaches to the container. This must happen before it starts, so that no output is missed."""
         self.paths = paths or {}
         attached = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-        self._attached = attached  # keeps the HTTP response, and so the connection, alive
+        self._attached = attached  # This keeps the HTTP response, and so the connection, alive.
         self._socket = getattr(attached, "_sock", attached)
         self._socket.settimeout(timeout_s())
         self._errors = b""
 
     def send(self, data: bytes) -> None:
-        with suppress(OSError):  # `receive` says why
+        with suppress(OSError):  # `receive` reports the failure.
             self._socket.sendall(data)
 
     def receive(self) -> bytes:
@@ -34,7 +34,7 @@ class Stream:
             data = self._read(length)
             if stream == _STDOUT:
                 return data
-            self._errors = (self._errors + data)[-400:]
+            self._errors = (self._errors + data)[-MAX_ERROR_BYTES:]
 
     def _read(self, length: int) -> bytes:
         data = b""
@@ -46,8 +46,8 @@ class Stream:
             except OSError:
                 chunk = b""
             if not chunk:
-                said = self._errors.decode(errors="replace").strip() or "it was removed, or Docker stopped"
-                raise TransientError(f"The container ended early: {said}", "Check the Docker daemon.")
+                cause = self._errors.decode(errors="replace").strip() or "it was removed, or Docker stopped"
+                raise TransientError(f"The container ended early: {cause}", "Check the Docker daemon.")
             data += chunk
         return data
 

@@ -1,4 +1,4 @@
-"""Folders as the tar file that Docker takes for a build's context or a volume's content."""
+"""Packs folders into the tar file that Docker takes for a build's context or a volume's content."""
 
 import io
 import tarfile
@@ -14,12 +14,14 @@ from leakmatrix.stacks.folders import walk
 
 @contextmanager
 def tarball(cache: Cache, folders: Mapping[str, Path], texts: Mapping[str, str]) -> Iterator[IO[bytes]]:
-    """Both are given by their place in it. The texts come last. /tmp is often too small for the file."""
-    with tempfile.TemporaryFile(dir=cache.shelf("copies")) as file:
+    """Packs the folders and then the texts, each under its key. It uses the cache, as /tmp is often small."""
+    with tempfile.TemporaryFile(dir=cache.kind_folder("copies")) as file:
         with tarfile.open(fileobj=file, mode="w") as tar:
             for place, folder in folders.items():
                 for path in walk(folder):
-                    tar.add(path, Path(place, path.relative_to(folder)), recursive=False, filter=_anonymous)
+                    tar.add(
+                        path, Path(place, path.relative_to(folder)), recursive=False, filter=_without_owner
+                    )
             for place, text in texts.items():
                 info = tarfile.TarInfo(place)
                 info.size = len(text.encode())
@@ -28,7 +30,7 @@ def tarball(cache: Cache, folders: Mapping[str, Path], texts: Mapping[str, str])
         yield file
 
 
-def _anonymous(info: tarfile.TarInfo) -> tarfile.TarInfo:
-    """Any user may be the one to read it."""
+def _without_owner(info: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Drops the owner and makes the file readable, because a container may run as any user."""
     mode = 0o755 if info.mode & 0o111 else 0o644
     return info.replace(mode=mode, uid=0, gid=0, uname="", gname="", deep=False)
