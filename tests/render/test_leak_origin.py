@@ -82,9 +82,10 @@ def test_a_reason_that_names_the_holder_is_quoted_and_not_repeated():
 
 def test_two_leaks_in_one_pool_are_not_taken_for_a_range():
     live = TRACK.leaks[0]
-    idle = live.model_copy(update={"per_iteration": 4096, "object": None, "holder": None})
+    idle = live.model_copy(update={"per_iteration": 4096, "object": None, "holder": None, "idle": True})
     (finding,) = summarize(make_run([make_result(status="leak", leaks=[live, idle])])).findings
     assert ": 2 MiB of GPU memory per iteration, and 4 KiB of GPU memory." in finding.text
+    assert finding.text.endswith("in idle blocks of the torch pool.")
 
 
 def test_a_symptom_goes_with_the_cause_in_its_own_pool():

@@ -22,7 +22,8 @@ _MAX_OTHER_CAUSES = 2
 
 _PASSES_ELSEWHERE = "The same code passes in other cells, so suspect the library."
 
-_Groups = dict[tuple[str, str | None, int], list[tuple[Result, Leak]]]
+_Kind = tuple[str, str | None, bool]
+_Groups = dict[tuple[_Kind, int], list[tuple[Result, Leak]]]
 
 
 def worst_leak(results: Sequence[Result]) -> tuple[Result, Leak | None]:
@@ -93,11 +94,12 @@ def _whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
 
 
 def _groups(results: Sequence[Result]) -> _Groups:
-    """Matches leaks across cells by resource and pool, and by their order where one result has several."""
+    """Matches leaks across cells by their kind, and by their order where a result has several of one kind."""
     groups: _Groups = defaultdict(list)
     for result in results:
-        seen = Counter[tuple[str, str | None]]()
+        seen = Counter[_Kind]()
         for leak in result.leaks:
-            seen[leak.resource, leak.pool] += 1
-            groups[leak.resource, leak.pool, seen[leak.resource, leak.pool]].append((result, leak))
+            kind = leak.resource, leak.pool, leak.idle
+            seen[kind] += 1
+            groups[kind, seen[kind]].append((result, leak))
     return groups

@@ -28,7 +28,7 @@ def main_facts(leak: Leak) -> Facts:
         ("Held by", leak.holder),
         ("Source line", leak.source_line),
         ("Python line", leak.python_line),
-        ("Pool", leak.pool),
+        ("Pool", leak.pool and leak.pool + (" (its idle blocks: fragmentation)" if leak.idle else "")),
         ("Package", leak.package),
     )
 
@@ -48,7 +48,7 @@ def origin(leak: Leak) -> str:
         leak.object,
         leak.holder and f"held by {leak.holder}",
         lines and f"allocated at {lines}",
-        leak.pool and f"in the {leak.pool} pool",
+        leak.pool and f"in {'idle blocks of ' if leak.idle else ''}the {leak.pool} pool",
     )
     return ", ".join(filter(None, parts))
 
