@@ -14,5 +14,6 @@ def turn():
     if number := _readings.field_turn():
         if gc.isenabled():  # the program's own collector would free these cycles sooner or later
             gc.collect()
+        sys._clear_type_cache()  # it keeps up to 4,096 attribute names alive
         pool = sys.modules["pyarrow"].total_allocated_bytes() if "pyarrow" in sys.modules else 0
         _readings.field_read(ctypes.c_long(number), ctypes.c_long(pool))

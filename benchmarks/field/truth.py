@@ -24,7 +24,7 @@ HERE = Path(__file__).resolve().parent
 LONGER = 3  # a cache that fills during the loop's own length then has two more lengths in which to stay flat
 READINGS = 32  # for each length; enough for a median slope to ignore a list that doubles
 # This much growth is still noise: a few tables that are resized, or threads that are just ending.
-NOISE = {"heap": 64 << 10, "pool": 64 << 10, "fd": 4, "thread": 4}
+NOISE = {"heap": 8 << 10, "pool": 8 << 10, "fd": 4, "thread": 4}
 MAX_DISAGREEMENT = 0.05  # between the two fits; half of the error that the score allows
 TIMEOUT_S = 600
 # Python's arenas and glibc's per-thread caches would both count free blocks as being in use.
