@@ -1,0 +1,66 @@
+"""Searches a loop whose turns the probe itself can run."""
+
+import gc
+import sys
+import time
+from typing import Any, Callable, Dict, List
+
+from .. import collector
+from . import Search
+from .findings import Finding
+from .layouts import Layouts
+from .roots import IsOwnFile
+
+_MAX_SECONDS = 1.5
+"""The search only names a leak that has been measured already, so it may not add much to the run."""
+_WATCHED_TURNS = 4
+"""A few turns show which call takes a reference, and each is slow while it is watched."""
+_UNCOLLECTED_TURNS = 2
+"""The last turns run without the collector, so that the second census meets the cycles that they leave."""
+
+
+def _watch_calls(search: Search, turn: Callable[[], Any], is_own_file: IsOwnFile) -> None:
+    def on_event(frame: Any, event: str, _: Any) -> Any:
+        return on_event if search.watch(frame, event) and is_own_file(frame.f_code.co_filename) else None
+
+    previous = sys.gettrace()
+    sys.settrace(on_event)
+    try:
+        turn()
+    finally:
+        sys.settrace(previous)
+
+
+def search_loop(
+    turn: Callable[[], Any], max_turns: int, is_own_file: IsOwnFile, named: Dict[str, Any]
+) -> List[Finding]:
+    """Runs up to that many turns between two censuses, and returns what they kept."""
+    search = Search(is_own_file, named)
+    done, watched = 0, 0
+    deadline = time.monotonic() + _MAX_SECONDS
+    while done < max_turns - _UNCOLLECTED_TURNS and (done < 2 or time.monotonic() < deadline):
+        if done < _WATCHED_TURNS and search.is_watching:
+            _watch_calls(search, turn, is_own_file)
+            watched += 1
+        else:
+            turn()
+        done += 1
+    with collector.postponed():
+        for _ in range(_UNCOLLECTED_TURNS):
+            turn()
+        return search.finish(done + _UNCOLLECTED_TURNS, watched)
+
+
+def leaves_gpu_garbage(turn: Callable[[], Any]) -> bool:
+    """Runs one turn, and returns whether it left GPU memory in a dead cycle. No census is needed for that."""
+    flags, start = gc.get_debug(), len(gc.garbage)
+    with collector.postponed():
+        turn()
+        gc.set_debug(flags | gc.DEBUG_SAVEALL)
+        gc.collect()
+        gc.set_debug(flags)
+    dead = gc.garbage[start:]
+    del gc.garbage[start:]
+    layouts = Layouts()
+    nearby = dead + [held for held in gc.get_referents(*dead) if not gc.is_tracked(held)]
+    return any(layouts.weigh(value).device for value in nearby)
