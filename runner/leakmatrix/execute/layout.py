@@ -53,6 +53,7 @@ def case_description(prepared: Prepared, paths: Mapping[str, str], gpu: Gpu | No
     case, stack = prepared.job.case, prepared.stack
     return CaseFiles(
         kind=case.kind,
+        root=paths["case"],
         folder=str(PurePosixPath(paths["case"], case.folder)),
         source=case.source,
         command=case.settings.command,

@@ -49,6 +49,8 @@ class CaseFiles(Record):
     """Where a case is, and how to build and start it."""
 
     kind: Literal["python", "native", "cmake", "command"]
+    root: str
+    """The folder of which the case gets a working copy. `folder` is at or below it."""
     folder: str
     source: str | None
     command: str | None

@@ -19,6 +19,7 @@ from .program import watch_program
 from .sampler import Sampler, libraries
 from .steps import StepWatch
 from .symbols import elf
+from .workdir import Workdir, describe_changes
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 PROBE = os.path.join(os.path.dirname(HERE), "libleakmatrix.so")
@@ -35,7 +36,6 @@ _MAX_TIMED_MAPS = 64
 class CellServer:
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
-        self._cwd = os.path.join(scratch, "work")
         self._lines = os.path.join(scratch, "lines")
         self._steps: Optional[StepWatch] = None
 
@@ -49,7 +49,16 @@ class CellServer:
             "TimeRound": self._time_round,
             "AskVersion": self._ask_version,
         }
-        return handlers[getattr(request, TYPE_KEY)](request)
+        reply = handlers[getattr(request, TYPE_KEY)](request)
+        ending = getattr(reply, "ending", None)
+        if hasattr(reply, "libraries"):
+            reply.libraries = sorted(set(map(self._workdir.as_original, reply.libraries)))
+        if not ending:
+            return reply
+        ending.log = self._workdir.as_original(ending.log)
+        ending.errors = list(map(self._workdir.as_original, ending.errors))
+        changed = self._workdir.changed_originals()
+        return protocol.Problem(problem=describe_changes(changed), log=ending.log) if changed else reply
 
     def _enter(self, request: protocol.Enter) -> Union[protocol.Entered, protocol.Problem]:
         self._limits, self._cupti, case = request.limits, request.cupti, request.case
@@ -57,19 +66,19 @@ class CellServer:
         self._env = dict(os.environ, **environment.environment(dict(os.environ)))
         self._env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", LEAKMATRIX_GPU=request.gpu or "")
         self._device = DeviceGauge(request.gpu) if request.gpu else None
-        # The case works in a folder of links: it sees the files beside it, and what it writes is thrown away.
-        os.mkdir(self._cwd)
-        for name in procfs.entries(case.folder):
-            os.symlink(os.path.join(case.folder, name), os.path.join(self._cwd, name))
+        self._workdir = Workdir(case.root, case.folder, self._scratch, self._limits.memory, os.getpid() == 1)
+        self._cwd = self._workdir.cwd
         try:
             has_steps = self._prepare(environment, case)
         except BuildError as error:
-            return protocol.Problem(problem=error.args[0], log=error.args[1])
+            return protocol.Problem(
+                problem=self._workdir.as_original(error.args[0]), log=self._workdir.as_original(error.args[1])
+            )
         return protocol.Entered(has_steps=has_steps, provided=environment.provided)
 
     def _prepare(self, environment: CellEnvironment, case: protocol.CaseFiles) -> bool:
         """Builds the case if it needs that, and returns whether it has step()."""
-        source = os.path.join(case.folder, case.source or "")
+        source = os.path.join(self._cwd, case.source or "")
         self._argv: List[str] = [sys.executable, os.path.join(AGENT_BOOT, "_leakmatrix.py"), source]
         self._command = case.command
         if case.kind in ("python", "command"):
@@ -79,9 +88,11 @@ class CellServer:
         built = compiler.project(source) if case.kind == "cmake" else compiler.file(source, name)
         for program in built.programs:
             link = os.path.join(self._cwd, os.path.basename(program))
-            if os.path.islink(link):
+            if os.path.islink(link) or os.path.isfile(link):
                 os.unlink(link)
-            os.symlink(program, link)
+            if not os.path.isdir(link):
+                os.symlink(program, link)
+        self._workdir.keep_changes()
         self._argv = built.programs
         if built.has_steps:
             return True
@@ -104,6 +115,7 @@ class CellServer:
             raise BuildError(f"It does not build: {detail}", ending.log)
 
     def _start(self, env: Dict[str, str], iterations: Optional[int] = None) -> Child:
+        self._workdir.reset()
         argv = self._argv
         if self._command:
             command = self._command.replace("{iterations}", str(iterations))
