@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.api import MAX_PROCESSES, Sandbox
@@ -25,6 +26,7 @@ class OpenCell(ReadyCase):
     """Where the cell sees each mount."""
     provided: Mapping[str, list[str]]
     """The file names of each axis's libraries."""
+    mounts: Mapping[str, Path]
 
 
 @contextmanager
@@ -52,4 +54,4 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
             cupti=f"{paths['cupti']}/{cupti.name}" if cupti else None,
         )
         entered = session.ask(request)
-        yield OpenCell(session, settings, entered.has_steps, prepared, paths, entered.provided)
+        yield OpenCell(session, settings, entered.has_steps, prepared, paths, entered.provided, mounts)

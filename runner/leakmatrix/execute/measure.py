@@ -12,6 +12,7 @@ from leakmatrix.execute.host import Host, skip_reason
 from leakmatrix.execute.loaded import check_loaded
 from leakmatrix.execute.locks import turn
 from leakmatrix.execute.outcomes import Outcome, case_digest, from_error, make_result
+from leakmatrix.execute.symbols import symbolizer
 from leakmatrix.measurements.api import Measurement
 from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
@@ -94,6 +95,8 @@ def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
     assert work.cell
     result = make_result(work.job, gpu, status="clean", reason="")
     for measurement in work.measurements:
+        if measurement.samples:
+            measurement.samples = symbolizer(host, work.cell).resolve(measurement.samples)
         result = measurement.judge(result)
     loaded = check_loaded(host, work.cell, {path for each in work.measurements for path in each.libraries})
     reported = {library.axis: library.version for library in loaded if library.axis and library.version}

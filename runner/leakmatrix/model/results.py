@@ -26,7 +26,7 @@ class Frame(Record):
     offset: int = 0
     """The return address, relative to where the library was loaded."""
     source: str | None = None
-    """The file and line, such as "infer.cpp:41", where the library has debug information."""
+    """The file and line, such as "infer.cpp:41". Only the user's own files have a relative path."""
     package: str | None = None
     """The package that owns the library, with its version, such as "onnxruntime 1.20.1"."""
 
@@ -54,6 +54,11 @@ class Leak(Record):
     """The package that owns the site's library, with its version."""
     object: str | None = None
     """What survives, such as torch.Tensor or IExecutionContext."""
+    created_by: str | None = None
+    """For a library's object, the function that created it, such as cudnnCreate."""
+    destroyed: bool | None = None
+    """Whether the program destroys that object, so that the leak is the library's; null if unknown."""
+    objects_per_iteration: float | None = None
     holder: str | None = None
     """What keeps it, in the user's names, such as "app.Tracker.history (list)"."""
     pool: str | None = None

@@ -4,6 +4,7 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from leakmatrix.model.blocks import BlockLog
 from leakmatrix.model.pools import PoolLine, PoolSeries
 from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
@@ -80,6 +81,8 @@ class Site(Draft):
     call: str
     stack: list[Frame]
     python_line: str | None = None
+    named_calls: list[str] = []
+    """The names that are called on the innermost line of the user's native code."""
     amounts: list[Count] = []
     """What it held at each of `Trace.iterations`."""
     footprints: list[Count] = []
@@ -155,6 +158,7 @@ class Recording(Draft):
     trace: Trace = Trace()
     processes: list[Process] = []
     sites: list[Site] = []
+    block_logs: list[BlockLog] = []
     out_of_memory: FailedAllocation | None = None
     ending: Ending = Ending()
     libraries: list[str] = []

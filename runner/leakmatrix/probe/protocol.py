@@ -147,3 +147,34 @@ class AskVersion(Request[LibraryVersion]):
     path: str
     symbol: str
     call: Literal["return", "out", "out-pair", "property"]
+
+
+class FileIdentity(Record):
+    fingerprint: str
+    """It is equal for files of equal content."""
+    size: int
+    package: str | None
+    """The name and version of the installed wheel that holds the file."""
+
+
+class FileIdentities(Record):
+    files: dict[str, FileIdentity]
+    """A file that cannot be read is left out."""
+
+
+class IdentifyFiles(Request[FileIdentities]):
+    """Identifies the binaries that stacks pass through, so that the host can find their symbols."""
+
+    paths: list[str]
+
+
+class FilePart(Record):
+    base64: str
+
+
+class ReadFile(Request[FilePart]):
+    """Reads a part of a binary that the host does not have."""
+
+    path: str
+    start: int
+    length: int

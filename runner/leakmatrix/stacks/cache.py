@@ -21,7 +21,7 @@ from filelock import FileLock
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.files import write_atomic
 
-KINDS = ("wheels", "archives", "copies", "probe", "notes", "uv", "python")
+KINDS = ("wheels", "archives", "copies", "probe", "symbols", "notes", "uv", "python")
 """The folders in the cache that leakmatrix owns and may remove."""
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)

@@ -14,7 +14,7 @@ from leakmatrix.measurements.leak.loops import MIN_ITERATIONS, read_loop
 from leakmatrix.measurements.leak.pools import PoolReading, with_pools
 from leakmatrix.measurements.leak.readings import Reading
 from leakmatrix.measurements.leak.single_run import read_single_run
-from leakmatrix.measurements.leak.sites import site_name
+from leakmatrix.measurements.leak.sites import site_name, with_origin
 from leakmatrix.measurements.leak.sweep import MIN_RUNS, read_sweep
 from leakmatrix.model.resources import MEMORY, ON_GPU, RESOURCES, Resource
 from leakmatrix.model.results import Curve, Leak, OutOfMemory, Status
@@ -121,7 +121,7 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
         python_line=site.python_line if site else None,
         seconds_left=room / per_second if room and per_second > 0 and reading.resource != "thread" else None,
     )
-    return pool_findings.in_pool(leak, reading, _pace(samples))
+    return pool_findings.in_pool(with_origin(leak, site, samples), reading, _pace(samples))
 
 
 def _pace(samples: Samples) -> float:

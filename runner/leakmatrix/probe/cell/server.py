@@ -8,7 +8,7 @@ import shutil
 import sys
 from typing import Any, Callable, Dict, List, Optional, Union
 
-from . import procfs
+from . import procfs, symbols
 from .child import Child
 from .compiler import BuildError, Compiler
 from .counters import PEAKS, TRACE, WILL_TRACE, SharedCounters
@@ -18,7 +18,6 @@ from .messages import TYPE_KEY, protocol, samples
 from .program import watch_program
 from .sampler import Sampler, libraries
 from .steps import StepWatch
-from .symbols import elf
 from .workdir import Workdir, describe_changes
 
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -48,6 +47,8 @@ class CellServer:
             "RunProgram": self._run_program,
             "TimeRound": self._time_round,
             "AskVersion": self._ask_version,
+            "IdentifyFiles": symbols.identify,
+            "ReadFile": symbols.read_file,
         }
         reply = handlers[getattr(request, TYPE_KEY)](request)
         ending = getattr(reply, "ending", None)
@@ -151,7 +152,7 @@ class CellServer:
         first = re.match(r"\s*(?:exec +|\w+=\S* +)*(?:'([^']+)'|([^\s;&|]+))", self._command or "")
         name = (first.group(1) or first.group(2)) if first else ""
         path = os.path.join(self._cwd, name) if "/" in name else shutil.which(name, path=self._env["PATH"])
-        return bool(path and elf(path).is_static)
+        return bool(path and symbols.is_static(path))
 
     def _run_steps(self, request: protocol.RunSteps) -> samples.Recording:
         if not self._steps:

@@ -1,95 +1,101 @@
-"""Turns return addresses into library and function names, from the ELF files themselves."""
+"""Tells the host which file each return address is in, and lets it read that file. The host names them."""
 
+import base64
 import bisect
-import contextlib
-import ctypes
-import mmap
+import csv
+import hashlib
 import os
-import struct
 from functools import lru_cache
-from typing import List, Optional, Tuple
+from typing import List, Optional
 
-from .messages import samples
+from . import procfs
+from .messages import protocol, samples
 from .procfs import Mapping
 
-_SYMBOL_TABLES, _FUNCTION, _LOAD, _INTERPRETER = (2, 11), 2, 1, 3
-
-
-class Elf:
-    """The defined functions of a 64-bit little-endian ELF file. Anything else has none."""
-
-    def __init__(self, path: str) -> None:
-        self._functions: List[Tuple[int, int, int]] = []
-        self._segments: List[Tuple[int, int, int]] = []
-        self._has_loader = False
-        with contextlib.suppress(OSError, ValueError, IndexError, struct.error), open(path, "rb") as file:
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if self._data[:6] == b"\x7fELF\x02\x01":
-                self._read()
-
-    def _read(self) -> None:
-        data = self._data
-        segments_at, sections_at, segments, sections = struct.unpack_from("<QQ8xH2xH", data, 32)
-        for index in range(segments):
-            kind, offset, address, size = struct.unpack_from("<I4xQQ8xQ", data, segments_at + 56 * index)
-            self._has_loader |= kind == _INTERPRETER
-            if kind == _LOAD:
-                self._segments.append((offset, size, address))
-        headers = [struct.unpack_from("<4xI16xQQI", data, sections_at + 64 * i) for i in range(sections)]
-        for kind, offset, size, link in headers:
-            table = data[offset : offset + size] if kind in _SYMBOL_TABLES else b""
-            for name, info, section, address, length in struct.iter_unpack("<IBxHQQ", table):
-                if info & 15 == _FUNCTION and section:
-                    self._functions.append((address, length, headers[link][1] + name))
-        self._functions.sort()
-
-    def _name(self, at: int) -> str:
-        return self._data[at : self._data.find(b"\0", at)].decode("utf-8", "replace")
-
-    @property
-    def is_static(self) -> bool:
-        return bool(self._segments) and not self._has_loader
-
-    def defines(self, name: str) -> bool:
-        return any(self._name(at) == name for _, _, at in self._functions)
-
-    def address_of(self, file_offset: int) -> int:
-        for offset, size, address in self._segments:
-            if 0 <= file_offset - offset < size:
-                return address + file_offset - offset
-        return file_offset
-
-    def function_at(self, address: int) -> Optional[str]:
-        index = bisect.bisect_right(self._functions, (address, 1 << 64, 0)) - 1
-        if index < 0 or address >= sum(self._functions[index][:2]):
-            return None
-        return demangle(self._name(self._functions[index][2]).partition("@")[0])
-
-
-elf = lru_cache(maxsize=None)(Elf)
-
-
-@lru_cache(maxsize=None)
-def demangle(name: str) -> str:
-    if name.startswith("_Z"):
-        with contextlib.suppress(OSError):
-            call = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-            call.restype = ctypes.c_char_p
-            return (call(name.encode(), None, None, None) or name.encode()).decode("utf-8", "replace")
-    return name
+# A large file is known by its ends, since hashing 500 MB would cost each job a second. The start holds
+# the build id and the exported symbols, and the end the other symbols and the section table.
+_HASHED_AT_EACH_END = 1 << 20
 
 
 def frames(addresses: List[int], mappings: List[Mapping]) -> List[samples.Frame]:
-    """The stack without the probe's own frames."""
+    """Returns the stack without the probe's frames. Each `library` is a path until the host has named it."""
     found = []
     for address in addresses:
         index = bisect.bisect_right(mappings, (address, 1 << 64)) - 1
         if index < 0 or address >= mappings[index].end or not mappings[index].path:
-            found.append(samples.Frame(library="?", function=None, offset=address))
-            continue
-        start, _, _, offset, path = mappings[index]
-        if not path.endswith("/libleakmatrix.so"):
-            offset = elf(path).address_of(address - start + offset)
-            function = elf(path).function_at(offset - 1)  # a return address lies after its call
-            found.append(samples.Frame(library=os.path.basename(path), function=function, offset=offset))
+            found.append(samples.Frame(library="?", offset=address))
+        elif not mappings[index].path.endswith("/libleakmatrix.so"):
+            offset = address - _load_address(mappings, index)
+            found.append(samples.Frame(library=mappings[index].path, offset=offset))
     return found
+
+
+def _load_address(mappings: List[Mapping], index: int) -> int:
+    """Returns where the file's first segment is. The segments of a small file may all map its first page."""
+    path = mappings[index].path
+    start = mappings[index].start
+    while index >= 0 and mappings[index].path in (path, ""):
+        if mappings[index].path and mappings[index].offset == 0:
+            start = mappings[index].start
+            below = mappings[index - 1]
+            if index == 0 or below.path != path or below.offset or below.access.endswith("s"):
+                break
+        index -= 1
+    return start
+
+
+def fingerprint(path: str) -> Optional[str]:
+    """Returns a name for the file's content, or None if it is no file that can be read."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return None
+    size = os.path.getsize(path)
+    with open(path, "rb") as file:
+        start = file.read(_HASHED_AT_EACH_END)
+        file.seek(max(len(start), size - _HASHED_AT_EACH_END))
+        return f"{hashlib.sha256(start + file.read(_HASHED_AT_EACH_END)).hexdigest()[:32]}-{size}"
+
+
+def identify(request: protocol.IdentifyFiles) -> protocol.FileIdentities:
+    prints = {path: fingerprint(path) for path in request.paths}
+    files = {
+        path: protocol.FileIdentity(fingerprint=name, size=os.path.getsize(path), package=_package(path))
+        for path, name in prints.items()
+        if name
+    }
+    return protocol.FileIdentities(files=files)
+
+
+def read_file(request: protocol.ReadFile) -> protocol.FilePart:
+    with open(request.path, "rb") as file:
+        file.seek(request.start)
+        return protocol.FilePart(base64=base64.b64encode(file.read(request.length)).decode())
+
+
+def _package(path: str) -> Optional[str]:
+    """Returns the name and version of the installed wheel whose RECORD lists the file."""
+    folder = os.path.dirname(path)
+    while folder != os.path.dirname(folder):
+        relative = os.path.relpath(path, folder)
+        top = relative.split(os.sep)[0].split(".")[0].lower()
+        infos = [name for name in procfs.entries(folder) if name.endswith(".dist-info")]
+        for info in sorted(infos, key=lambda name: not name.lower().startswith(top)):  # the likely ones first
+            lines = _record(os.path.join(folder, info)).splitlines()
+            if any(row[0] == relative for row in csv.reader(line for line in lines if relative in line)):
+                name, _, version = info[: -len(".dist-info")].rpartition("-")
+                return "{} {}".format(name.replace("_", "-"), version)
+        folder = os.path.dirname(folder)
+    return None
+
+
+@lru_cache(maxsize=None)
+def _record(info: str) -> str:
+    return procfs.read(os.path.join(info, "RECORD"))
+
+
+def is_static(path: str) -> bool:
+    """Says whether the file is a binary that names no dynamic loader near its start."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        start = file.read(procfs.PAGE)
+    return start.startswith(b"\x7fELF") and b"/ld-" not in start
