@@ -24,8 +24,8 @@ import docker
 from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
 from leakmatrix.engines.api import BaseImageSpec
-from leakmatrix.engines.awake import driver_kept_loaded
 from leakmatrix.engines.docker.passthrough import ways
+from leakmatrix.engines.driver_keepalive import driver_kept_loaded
 from leakmatrix.engines.gpus import discover
 from leakmatrix.execute.host import Host
 from leakmatrix.execute.options import RunOptions

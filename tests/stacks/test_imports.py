@@ -3,6 +3,7 @@
 import pytest
 
 from leakmatrix import make_plan, read_matrix
+from leakmatrix.app.repro.case_copy import needed_files
 from leakmatrix.execute.batches import divide
 from leakmatrix.execute.outcomes import case_digest
 from leakmatrix.spec.cases import bundled_case, bundled_cases
@@ -90,6 +91,11 @@ def test_an_unknown_import_may_be_any_module(plan, tmp_path, source):
     (case,) = plan(source).cases
     assert tmp_path / DEEP in imported_files(case)
     assert imported_files(case, guess=False) == [tmp_path / "case.py"]
+
+
+def test_a_repro_bundle_takes_subpackages(plan, tmp_path):
+    files = needed_files(plan({"command": "python3 -m app"}).cases[0], ())
+    assert tmp_path / DEEP in files and tmp_path / "unrelated.py" not in files
 
 
 def test_a_bundled_case_depends_on_no_other():

@@ -32,7 +32,7 @@ def prune(
         if not dry_run:
             for entry in entries:
                 cache_entries.remove(entry)
-            cache_entries.remove_empty_shelves(cache)
+            cache_entries.remove_empty_folders(cache)
         removed = _from_docker(engine, None if every_cache else cache, dry_run)
     if as_json:
         listing = {"dry_run": dry_run, "cache": str(cache.root), "bytes": freed}

@@ -20,6 +20,7 @@ from leakmatrix.probe import kit
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Entries, Pins
 from leakmatrix.stacks.recipes import ComponentSource, component_sources, language
+from leakmatrix.stacks.sources import provider_for
 from leakmatrix.stacks.stack import Stack, StackBuilder
 from leakmatrix.stacks.target import Target, host_arch
 
@@ -34,7 +35,7 @@ class Prepared:
 def base_image_spec(job: Job, found: Sequence[ComponentSource]) -> BaseImageSpec:
     """A component's image, else a version's base, else the matrix's, else what the catalogue asks for."""
     own = [piece.source for piece in found if not piece.from_catalogue]
-    images = sorted({source.image for source in own if source.image})
+    images = sorted({image for source in own if (image := provider_for(source).system_needs(source).image)})
     bases = images or sorted({source.base for source in own if source.base})
     if len(bases) > 1:
         raise NotApplicableError(f"It needs both {' and '.join(bases)} as its base", "Exclude this cell.")
@@ -56,7 +57,7 @@ def first_base_image_spec(jobs: Sequence[Job]) -> BaseImageSpec:
 
 
 def apt_layers(found: Sequence[ComponentSource]) -> list[Apt]:
-    return [piece.source.apt for piece in found if piece.source.apt]
+    return [layer for each in found for layer in provider_for(each.source).system_needs(each.source).layers]
 
 
 def skip_reason(job: Job, gpu: Gpu | None, arch: str) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
-from leakmatrix.engines.awake import driver_kept_loaded
+from leakmatrix.engines.driver_keepalive import driver_kept_loaded
 from leakmatrix.engines.gpus import Gpu, choose_gpus, loss
 from leakmatrix.execute.host import Host, first_base_image_spec
 from leakmatrix.execute.options import RunOptions

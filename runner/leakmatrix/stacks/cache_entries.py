@@ -44,7 +44,7 @@ def remove(entry: Path) -> None:
     shutil.rmtree(entry)
 
 
-def remove_empty_shelves(cache: Cache) -> None:
+def remove_empty_folders(cache: Cache) -> None:
     for folder in (cache.root / kind for kind in KINDS):
         with suppress(OSError):
             if os.listdir(folder) == ["CACHEDIR.TAG"]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leakmatrix.spec.matrix import Case
 from leakmatrix.stacks.folders import walk
-from leakmatrix.stacks.recipes import case_files
+from leakmatrix.stacks.imports import imported_files
 
 _MAX_FILES = 2000
 """A case that seems to need more files than this has probably pulled in a whole project."""
@@ -25,7 +25,7 @@ def needed_files(case: Case, excluded: Collection[Path]) -> list[Path]:
     """
     folder = case.root / case.folder
     found: dict[Path, None] = {}
-    waiting = [*case_files(case), *(folder / flag for flag in case.settings.flags)]
+    waiting = [*imported_files(case, guess=False), *(folder / flag for flag in case.settings.flags)]
     while waiting and len(found) < _MAX_FILES:
         path = Path(os.path.normpath(waiting.pop(0)))
         if path in found or not os.path.isfile(path) or not path.is_relative_to(case.root):

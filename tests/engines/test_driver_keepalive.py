@@ -2,7 +2,7 @@
 
 import subprocess
 
-from leakmatrix.engines.awake import driver_kept_loaded
+from leakmatrix.engines.driver_keepalive import driver_kept_loaded
 from leakmatrix.engines.gpus import Gpu
 from tests.faults.harness import is_alive, wait_for
 
