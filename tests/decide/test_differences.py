@@ -56,6 +56,19 @@ def test_a_leak_that_could_not_have_been_seen_is_not_fixed(after):
     assert {difference.kind for difference in differences(LEAK, after)} == {"unmeasured"}
 
 
+def test_a_leak_in_a_second_pool_makes_the_resource_worse():
+    torch, cupy = (Leak(resource="device", per_iteration=1024, pool=pool) for pool in ("torch", "cupy"))
+    before, after = (make_result(status="leak", leaks=leaks) for leaks in ([torch], [torch, cupy]))
+    (difference,) = differences(before, after)
+    assert difference.text == "leaks 2 KiB of GPU memory per iteration, up from 1 KiB of GPU memory"
+
+
+def test_a_script_that_ran_longer_at_the_same_rate_is_unchanged():
+    leaks = (Leak(resource="heap", per_iteration=None, per_second=1024, growth=n * 1024) for n in (5, 50))
+    (difference,) = differences(*(make_result(status="leak", leaks=[leak]) for leak in leaks))
+    assert difference.text == "still leaks 1 KiB of heap per second"
+
+
 def test_timings_never_cross_gpu_models():
     (difference,) = differences(timed(1, gpu="H100"), timed(2, gpu="H200"))
     assert (difference.kind, difference.ratio) == ("unmeasured", None)

@@ -78,10 +78,10 @@ def test_changes_since_the_last_run():
     before = make_run(versions("clean", "leak", "leak", driver="570"))
     results = [*versions("leak", "clean", driver="580"), versions(*["leak"] * 3, rate=9000, known="filed")[2]]
     assert texts(summarize(make_run(results), [before]).changes) == [
-        "New: decode with mylib 1.0 leaks 4 KiB of heap an iteration. "
+        "New: decode with mylib 1.0 leaks 4 KiB of heap per iteration. "
         "Since the last run, the driver went from 570 to 580.",
-        "Worse: decode (known) with mylib 1.2 leaks 8.79 KiB of heap an iteration, up from 4 KiB of heap.",
-        "Fixed: decode with mylib 1.1 no longer leaks 4 KiB of heap an iteration. "
+        "Worse: decode (known) with mylib 1.2 leaks 8.79 KiB of heap per iteration, up from 4 KiB of heap.",
+        "Fixed: decode with mylib 1.1 no longer leaks 4 KiB of heap per iteration. "
         "Since the last run, the driver went from 570 to 580.",
     ]
 

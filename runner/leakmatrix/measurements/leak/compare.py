@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from leakmatrix.model.differences import Difference, Kind
+from leakmatrix.model.rates import PER_ITERATION, rate, rate_parts
+from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Leak, Result, outcome_of
 from leakmatrix.model.units import amount
 
@@ -52,16 +54,16 @@ def causes(result: Result) -> list[Leak]:
 
 
 def _leaks(before: Result, after: Result) -> Iterator[Difference]:
-    old, new = ({k.resource: k for k in reversed(r.leaks) if r.status == "leak"} for r in (before, after))
-    for resource, leak in reversed(new.items()):
+    old, new = _by_resource(before), _by_resource(after)
+    for resource, leak in new.items():
         if resource in old:
             limit = max(before.limits.get(resource, 0), after.limits.get(resource, 0))
             yield _resized(old[resource], leak, limit)
         elif leak.symptom_of is None or (leak.symptom_of in old and would_see(before, leak)):
             doubt = "" if would_see(before, leak) else ", which could not have been seen before"
             yield Difference("new leak", f"leaks {rate(leak)}{doubt}")
-    for leak in causes(before):
-        if leak.resource in new:
+    for leak in old.values():
+        if leak.symptom_of or leak.resource in new:
             continue
         if would_see(after, leak):
             yield Difference("fixed", f"no longer leaks {rate(leak)}")
@@ -69,19 +71,31 @@ def _leaks(before: Result, after: Result) -> Iterator[Difference]:
             yield Difference("unmeasured", f"leaked {rate(leak)}, which could not have been seen after")
 
 
+def _by_resource(result: Result) -> dict[Resource, Leak]:
+    """Adds up the leaks of each resource, so that one in a second pool counts as growth."""
+    totals: dict[Resource, Leak] = {}
+    for leak in result.leaks if result.status == "leak" else ():
+        if first := totals.get(leak.resource):
+            sums = {
+                name: value + (getattr(leak, name) or 0)
+                for name in ("per_iteration", "per_second", "growth")
+                if (value := getattr(first, name)) is not None
+            }
+            totals[leak.resource] = first.model_copy(update=sums)
+        else:
+            totals[leak.resource] = leak
+    return totals
+
+
 def _resized(old: Leak, new: Leak, limit: float) -> Difference:
-    was, now = old.per_iteration, new.per_iteration
-    if was is None or now is None:
-        was, now, limit = old.growth, new.growth, 0
+    (was, old_period), (now, period) = rate_parts(old), rate_parts(new)
+    if period != old_period:
+        was, now = old.growth, new.growth
+    if not period == old_period == PER_ITERATION:
+        limit = 0
     slack = max(_SAME_RATE[old.measured_by], _SAME_RATE[new.measured_by])
     if abs(now - was) <= limit or max(was, now) <= slack * min(was, now):
         return Difference("unchanged", f"still leaks {rate(new)}")
     kind: Kind = "worse leak" if now > was else "smaller leak"
     direction = "up" if now > was else "down"
     return Difference(kind, f"leaks {rate(new)}, {direction} from {amount(old.resource, was)}")
-
-
-def rate(leak: Leak) -> str:
-    if leak.per_iteration is None:
-        return f"{amount(leak.resource, leak.growth)} a run"
-    return f"{amount(leak.resource, leak.per_iteration)} an iteration"
