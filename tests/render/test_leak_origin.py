@@ -64,7 +64,7 @@ def test_the_summary_names_each_cause_and_does_not_blame_the_allocator_for_a_hol
     assert [finding.text for finding in summarize(RUN).findings] == [
         "track leaks with mylib 1.0: 2 MiB of GPU memory per iteration, and 1 MiB of GPU memory and 300 B of "
         "heap. What survives is torch.Tensor, held by app.Tracker.history (list), allocated at app.py:41 in "
-        "update, in the torch pool. The allocation is made inside torch 2.5.1 (libc10_cuda.so: raw_alloc). "
+        "update, in the torch pool. The allocation site is in torch 2.5.1 (libc10_cuda.so: raw_alloc). "
         "The leak of 1 MiB of GPU memory is cupy.ndarray, held by app.seen, in the cupy pool.",
         "infer leaks with mylib 1.0: 8 MiB of GPU memory per iteration. "
         "What survives is IExecutionContext, allocated at infer.cpp:41.",

@@ -87,9 +87,9 @@ def _whose_code(result: Result, leak: Leak, *, passes_elsewhere: bool) -> str:
             return f"It is the library: {name} allocates it ({site}), and the case passes in other cells."
         return f"It is allocated inside {name} ({site}); if the case frees all it creates, it is the library."
     elif leak.package:
-        text = f"The allocation is made inside {leak.package}" + (f" ({site})." if site else ".")
+        text = f"The allocation site is in {leak.package}" + (f" ({site})." if site else ".")
     else:
-        text = f"The allocation is made in {site}." if site else ""
+        text = f"The allocation site is {site}." if site else ""
     return f"{text} {_PASSES_ELSEWHERE}".strip() if passes_elsewhere else text
 
 
