@@ -1,6 +1,7 @@
 """What the probe costs a loop: the same loop plain and watched, taking turns.
 
-    python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory] [--rounds 2]
+    python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory]
+                                  [--rounds 2] [--steps 4000]
 
 It needs a GPU, a CUDA toolkit, and torch and torchvision in this Python.
 """
@@ -68,8 +69,9 @@ def blocks(scratch, options):
     )
 
 
-def resnet_twins(steps=1200):
+def resnet_twins(steps):
     source, env = LOOPS / "resnet.py", {"STEPS": str(steps), "PYTHONPATH": sysconfig.get_path("purelib")}
+    env |= {name: os.environ[name] for name in ("PYTHONPYCACHEPREFIX",) if name in os.environ}
     with tempfile.TemporaryDirectory() as scratch:
         one, other = f"{scratch}/one", f"{scratch}/other"
         os.mkfifo(one)
@@ -92,7 +94,7 @@ def resnet_twins(steps=1200):
 
 def resnet(_scratch, options):
     for _ in range(options.rounds):
-        twins = [resnet_twins()]
+        twins = [resnet_twins(options.steps)]
         rows = [row("ResNet-18 inference", twins), row("without pauses for samples", twins, "without pauses")]
         print_table(HEADER, rows)
 
@@ -115,6 +117,7 @@ def main():
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
     parser.add_argument("--only", choices=list(parts))
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--steps", type=int, default=4000, help="of ResNet-18; a default run has 4,096")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in [options.only] if options.only else parts:

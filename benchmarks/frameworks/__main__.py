@@ -50,10 +50,9 @@ def measure_truth(name, out):
 def entry(name):
     loop = LOOPS[name]
     env = SHARING | loop.env | {"PYTHONPATH": sysconfig.get_path("purelib")}
+    env |= {name: os.environ[name] for name in ("PYTHONPYCACHEPREFIX",) if name in os.environ}
     case = {"name": name, "env": env, "gpu": not name.startswith("arrow")}
-    if loop.is_script:
-        return case | {"command": f"python3 {source(name).name} {loop.args}"}
-    return case | {"path": source(name).name}
+    return case | {"path": source(name).name} | ({"args": loop.args} if loop.args else {})
 
 
 def run_leakmatrix(name, out):
@@ -102,11 +101,15 @@ def main():
         with ThreadPoolExecutor(options.runners) as runners, ThreadPoolExecutor(options.runners) as others:
             work = [runners.submit(run_leakmatrix, name, out) for name in names if not stored(out, name)]
             work += [others.submit(measure_truth, n, out) for n in names if not stored(out, f"{n}.truth")]
-            for each in work:
-                each.result()
+            try:
+                for each in work:
+                    each.result()
+            except KeyboardInterrupt:  # What has finished is still scored.
+                for each in work:
+                    each.cancel()
         print_scores(names, out)
         if options.record:
-            jobs = {name: stored(out, name) for name in names}
+            jobs = {name: stored(out, name) for name in names if stored(out, name)}
             for name, job in jobs.items():
                 job["samples"]["truth"] = stored(out, f"{name}.truth")
             record(jobs, options.record)

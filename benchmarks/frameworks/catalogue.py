@@ -17,10 +17,6 @@ class Loop:
     rate: float | None = None
     """The bytes that it keeps by construction, for a pool that has no public counter."""
 
-    @property
-    def is_script(self):
-        return self.file.endswith("_script")
-
 
 TORCH, CUPY, JAX = "torch device", "cupy device", "jax device"
 KEEP = {"KEEP": "1"}

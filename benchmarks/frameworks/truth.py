@@ -3,8 +3,11 @@
 python truth.py FILE [ARGUMENT…]
 """
 
+import ast
+import contextlib
 import ctypes
 import gc
+import itertools
 import json
 import os
 import runpy
@@ -49,12 +52,26 @@ def loop_levels(path):
 
 
 def script_levels(path):
-    """The counters at the end of two runs, while the script's variables are still alive."""
-    for steps in (SCRIPT_STEPS, 2 * SCRIPT_STEPS):
-        os.environ["STEPS"] = str(steps)
-        variables = runpy.run_path(path, run_name="__main__")
-        yield counters()
-        del variables
+    """Reads the counters at two turns of the script's first loop, and then ends the script."""
+    with open(path) as file:
+        loop = next(node for node in ast.walk(ast.parse(file.read())) if isinstance(node, ast.For))
+    turns, levels = itertools.count(), []
+
+    def on_line(frame, event, _):
+        if (
+            event == "line"
+            and frame.f_lineno == loop.lineno
+            and next(turns) in (SCRIPT_STEPS, 2 * SCRIPT_STEPS)
+        ):
+            levels.append(counters())
+            if len(levels) == 2:
+                sys.exit()
+        return on_line
+
+    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename == path else None)
+    with contextlib.suppress(SystemExit):
+        runpy.run_path(path, run_name="__main__")
+    return levels
 
 
 def main():

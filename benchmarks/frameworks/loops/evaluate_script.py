@@ -1,6 +1,5 @@
 """An evaluation script. With `keep`, it collects the logits on the GPU; without, a count."""
 
-import os
 import sys
 
 import torch
@@ -8,7 +7,7 @@ import torch
 model = torch.nn.Sequential(torch.nn.Linear(512, 512), torch.nn.ReLU(), torch.nn.Linear(512, 128)).cuda()
 collected, positive = [], 0
 with torch.inference_mode():
-    for _ in range(int(os.environ.get("STEPS", 3000))):
+    for _ in range(3000):
         logits = model(torch.randn(64, 512, device="cuda"))
         positive += (logits > 0).sum().item()
         if "keep" in sys.argv:

@@ -10,7 +10,7 @@ model = torchvision.models.resnet18().cuda()
 adam = torch.optim.Adam(model.parameters())
 x, y = torch.randn(8, 3, 128, 128, device="cuda"), torch.zeros(8, dtype=torch.long, device="cuda")
 seen = []
-for step in range(int(os.environ.get("STEPS", 600))):
+for step in range(600):
     adam.zero_grad()
     loss = torch.nn.functional.cross_entropy(model(x), y)
     loss.backward()

@@ -50,3 +50,5 @@ class PoolLine(Record):
     """How much of what it allocated was alive at the end of the trace."""
     gained: Bytes
     """How much more that is than early in the trace. A working set that is only replaced gains nothing."""
+    more_blocks: Bytes = 0
+    """The same gain, as a number of blocks."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from leakmatrix.measurements.leak.pools import PoolReading, is_in_framework, unreadable
+from leakmatrix.measurements.leak.pools import PoolReading, is_any_unsure, is_in_framework, unreadable
 from leakmatrix.measurements.leak.readings import Reading
 from leakmatrix.measurements.leak.sites import with_causes
 from leakmatrix.model.pools import pool_title
@@ -33,7 +33,7 @@ def in_pool(leak: Leak, reading: Reading, pace: float) -> Leak:
 
 
 def with_all_causes(leaks: Sequence[Leak]) -> list[Leak]:
-    """The same leaks, with those in pools first, and each symptom pointing at its cause."""
+    """Returns the same leaks, with those in pools first, and each symptom pointing at its cause."""
     pooled = sorted((leak for leak in leaks if leak.pool), key=lambda leak: -leak.quantity)
     symptoms = [leak for leak in leaks if pooled and not leak.pool and _goes_with_blocks(leak)]
     others = with_causes([leak for leak in leaks if not leak.pool and leak not in symptoms])
@@ -41,7 +41,7 @@ def with_all_causes(leaks: Sequence[Leak]) -> list[Leak]:
 
 
 def _goes_with_blocks(leak: Leak) -> bool:
-    """Whether a leak is the heap or the events that go with each block that is kept in a pool."""
+    """Says whether a leak is the heap or the events that go with each block that is kept in a pool."""
     if leak.resource not in ("heap", "event"):
         return False
     if is_in_framework(leak.stack):
@@ -57,7 +57,8 @@ def with_honest_ends(leaks: Sequence[Leak], recording: Recording) -> list[Leak]:
     That time is not known for a pool that cannot be read, nor for idle blocks: a pool gives those back
     when memory runs out, and what fails then may be another library or another process.
     """
-    if not unreadable(recording) and all(leak.seconds_left for leak in leaks if leak.pool):
+    is_known = all(leak.seconds_left for leak in leaks if leak.pool)
+    if is_known and not unreadable(recording) and not is_any_unsure(recording):
         return list(leaks)
     return [leak.model_copy(update={"seconds_left": None}) for leak in leaks]
 
@@ -88,7 +89,7 @@ def pool_sentence(leak: Leak, growth: str) -> str:
 
 
 def levelled_growth(reading: Reading) -> str:
-    """The amount by which a reading grew before it stopped, and where."""
+    """Says by how much a reading grew before it stopped, and where."""
     grown = amount(reading.resource, reading.trend.growth)
     if not isinstance(reading, PoolReading):
         return grown
@@ -96,7 +97,7 @@ def levelled_growth(reading: Reading) -> str:
 
 
 def unseen(recording: Recording) -> str:
-    """A sentence for each pool that could not be read, each after a space."""
+    """Returns a sentence for each pool that could not be read, each after a space."""
     return "".join(
         f" A leak of {MEMORY[pool.resource]} inside {pool_title(pool.name)} would not have shown: "
         f"{pool.problem or 'it could not be read'}."

@@ -23,7 +23,11 @@ _MAX_GAPS = 0.25
 _ACCELERATING = 1.2
 """Growth with the square of the iterations is 1.4 times as fast in the last quarter as in the third."""
 _COARSE = 2
-"""Outside the ledger a pool's growth can look this many times larger, through rounding and arenas."""
+"""Rounding and arenas make a pool's growth look up to this many times larger to a gauge, or as mappings."""
+_EXACT = 1.05
+"""Where the ledger counts the pool's own blocks, the two rates differ only by how they were sampled."""
+_MORE_BLOCKS = 3
+"""A line whose live blocks rose by this many is keeping them. One that only replaces its result is not."""
 
 _FRAMEWORK = re.compile(r"lib(torch|c10|jax|xla|arrow)|xla_|_jax\.|(memory|pinned_memory|core)\.cpython")
 
@@ -40,7 +44,7 @@ class PoolReading(Reading):
 
 
 def with_pools(recording: Recording, read: Callable[[Recording], list[Reading]]) -> list[Reading]:
-    """The readings of the pools, and those that `read` gives of everything outside them."""
+    """Returns the readings of the pools, and those that `read` gives of everything outside them."""
     pools = recording.series.pools
     outside = read(_without_reservations(recording) if pools else recording)
     inside = []
@@ -51,8 +55,15 @@ def with_pools(recording: Recording, read: Callable[[Recording], list[Reading]])
     return outside + inside
 
 
+def is_any_unsure(recording: Recording) -> bool:
+    """Says whether a pool was still rising at the end, at no rate that can be stated."""
+    return any(
+        r.trend.kind == "unsure" for pool in recording.series.pools for r in _read_pool(pool, recording)
+    )
+
+
 def unreadable(recording: Recording) -> list[PoolSeries]:
-    """The pools that the program used and the probe could not see into."""
+    """Returns the pools that the program used and the probe could not see into."""
     return [pool for pool in recording.series.pools if not (_is_whole(pool.live) or _is_whole(pool.reserved))]
 
 
@@ -108,7 +119,7 @@ def _read_pool(pool: PoolSeries, recording: Recording) -> list[PoolReading]:
     taken = read_trend(reserved, _RESERVED) if live and reserved else Trend("flat")
     if trend.kind == "growing":
         room = _room(pool, recording, points, reserved)
-        line = _line(pool, recording.trace, trend)
+        line = _line(pool, recording.trace)
         held = replace(held, python_line=line, iterations_left=room and room / max(trend.rate, taken.rate))
     idle = _idle_trend(taken, trend)
     if not idle:
@@ -124,7 +135,7 @@ def _read_pool(pool: PoolSeries, recording: Recording) -> list[PoolReading]:
             pool=pool.name,
             idle=True,
             accelerating=idle.kind == "growing" and _is_accelerating(reserved),
-            python_line=_line(pool, recording.trace, idle, idle=True) if idle.kind == "growing" else None,
+            python_line=_line(pool, recording.trace, idle=True) if idle.kind == "growing" else None,
         ),
     ]
 
@@ -146,17 +157,17 @@ def _is_accelerating(points: Sequence[Point]) -> bool:
 
 
 def _room(pool: PoolSeries, recording: Recording, live: list[Point], reserved: list[Point]) -> float | None:
-    """What the program could still take at the start: the free memory, and the pool's idle blocks."""
+    """Returns what the program could take at the start: the free memory, and the pool's idle blocks."""
     free = recording.room.get(pool.resource)
     rooms = [] if free is None else [free + (reserved[0][1] - live[0][1] if reserved else 0)]
     rooms += [pool.limit - live[0][1]] if pool.limit else []
     return max(0, min(rooms)) if rooms else None
 
 
-def _line(pool: PoolSeries, trace: Trace, trend: Trend, *, idle: bool = False) -> str | None:
-    """The pool's own word on who allocated; failing that, the line under which its framework took memory."""
+def _line(pool: PoolSeries, trace: Trace, *, idle: bool = False) -> str | None:
+    """Returns the line that the pool names, or else the line under which its framework took memory."""
     lines = [line for line in trace.pool_lines if (line.name, line.resource) == (pool.name, pool.resource)]
-    best = max(lines, key=lambda line: (line.gained, line.alive), default=None)
+    best = max(lines, key=lambda line: (line.more_blocks >= _MORE_BLOCKS, line.gained), default=None)
     if best and best.gained > 0 and not idle:
         return best.python_line
     sites = [s for s in trace.sites if s.python_line and s.amounts and s.resource in (pool.resource, "heap")]
@@ -168,24 +179,32 @@ def _line(pool: PoolSeries, trace: Trace, trend: Trend, *, idle: bool = False) -
     return site.python_line if site else best.python_line if best else None
 
 
+def _shows_as(pool: PoolSeries) -> tuple[str, ...]:
+    """Returns the resources that grow, seen from outside, when the pool does."""
+    backing = pool.backing or pool.resource
+    if backing == "device":
+        return (backing,)
+    return (backing, "resident", "mapped") if backing == "pinned" else (backing, "resident")
+
+
 def _without_growth(reading: Reading, pool: PoolSeries, readings: Sequence[PoolReading]) -> Reading:
     """Takes a pool's growth out of a reading from which its reservation could not be taken exactly."""
-    backing = pool.backing or pool.resource
     is_subtracted = _is_whole(pool.reserved) and reading.resource == pool.resource
-    covers = reading.resource in (backing, "resident" if backing != "device" else None)
-    if not covers or (is_subtracted and reading.method == "ledger"):
+    is_exact = reading.method == "ledger" and reading.resource == pool.resource
+    if reading.resource not in _shows_as(pool) or (is_subtracted and is_exact):
         return reading
     trend = reading.trend
     rate = sum(r.trend.rate for r in readings if r.trend.kind in ("growing", "unsure"))
     growth = sum(r.trend.growth for r in readings if r.trend.kind != "flat")
-    shared = 1 if is_subtracted else 0  # how many times the pool's growth has been taken out already
-    if trend.kind == "levelled":
-        is_the_pools = trend.growth <= (_COARSE - shared) * growth
-        return replace(reading, trend=replace(trend, kind="flat")) if is_the_pools else reading
-    if trend.kind == "flat" or not rate:
+    most = _EXACT if is_exact else _COARSE - is_subtracted
+    if trend.kind == "levelled" and trend.growth <= most * growth:
+        return replace(reading, trend=replace(trend, kind="flat"))
+    if trend.kind in ("flat", "levelled") or not rate:
         return reading
-    if trend.rate <= (_COARSE - shared) * rate:
+    if trend.rate <= most * rate:
         return replace(reading, trend=Trend("flat", limit=max(trend.limit, trend.rate)), sites=[])
     if is_subtracted:
         return reading
-    return replace(reading, trend=replace(trend, rate=trend.rate - rate, growth=trend.growth - growth))
+    rest = replace(trend, rate=trend.rate - rate, growth=trend.growth - growth)
+    others = [site for site in reading.sites if not is_in_framework(site.stack)]
+    return replace(reading, trend=rest, sites=others or reading.sites)

@@ -32,19 +32,21 @@ class _Trace:
 
     def __init__(self, adapter: Adapter, is_own_file: IsOwnFile) -> None:
         self._adapter, self._module, self._is_own_file = adapter, imported(adapter.module), is_own_file
-        self._early: Optional[Dict[Place, int]] = None
+        self._early: Optional[Dict[Place, Tuple[int, int]]] = None
         adapter.start_tracing(self._module, is_own_file)
 
-    def _alive(self) -> Dict[Place, int]:
-        totals: Dict[Place, int] = {}
+    def _alive(self) -> Dict[Place, Tuple[int, int]]:
+        """Returns the bytes and the number of blocks that each line has alive."""
+        totals: Dict[Place, Tuple[int, int]] = {}
         for place, size in self._adapter.alive(self._module, self._is_own_file):
             if place:
-                totals[place] = totals.get(place, 0) + size
+                held, blocks = totals.get(place, (0, 0))
+                totals[place] = held + size, blocks + 1
         return totals
 
     def note_working_set(self) -> None:
         if self._early is None:
-            self._early = {}
+            self._early = {}  # If the next line fails, it is not tried at every reading.
             self._early = self._alive()
 
     def finish(self) -> List[Dict[str, Any]]:
@@ -52,14 +54,14 @@ class _Trace:
             alive, early = self._alive(), self._early or {}
         finally:
             self._adapter.stop_tracing(self._module)
-        ranked = sorted(
-            ((size - early.get(place, 0), size, place) for place, size in alive.items()), reverse=True
-        )
-        pool = {"name": self._adapter.name, "resource": self._adapter.resource}
-        return [
-            dict(pool, file=file, line=line, alive=size, gained=gained)
-            for gained, size, (file, line) in ranked[:_LINES_KEPT]
-        ]
+        lines: List[Dict[str, Any]] = []
+        for (file, line), (held, blocks) in alive.items():
+            held_early, blocks_early = early.get((file, line), (0, 0))
+            amounts = {"alive": held, "gained": held - held_early, "more_blocks": blocks - blocks_early}
+            lines.append(
+                dict(amounts, name=self._adapter.name, resource=self._adapter.resource, file=file, line=line)
+            )
+        return sorted(lines, key=lambda line: -line["gained"])[:_LINES_KEPT]
 
 
 _traces: List[_Trace] = []
@@ -101,7 +103,7 @@ def start_tracing(is_own_file: IsOwnFile) -> None:
 def stop_tracing() -> List[Dict[str, Any]]:
     """Returns the user's lines that allocated what is still alive, ready for JSON.
 
-    Each has `name`, `resource`, `file`, `line`, the bytes `alive`, and those `gained` beyond the working set.
+    Each has the fields of PoolLine in model/pools.py, with `file` and `line` in place of `python_line`.
     """
     lines: List[Dict[str, Any]] = []
     while _traces:
