@@ -5,7 +5,6 @@ import json
 import re
 import subprocess
 import sys
-import tracemalloc
 import weakref
 from pathlib import Path
 
@@ -68,19 +67,17 @@ def test_a_search_from_a_trace_callback_finds_a_running_frames_variable_and_dist
     assert findings[0]["holder"].endswith("main.<locals>.seen (list)")
 
 
-def test_a_search_keeps_nothing_alive(monkeypatch):
+def test_a_search_keeps_nothing_alive():
     frame = Frame()
     reference = weakref.ref(frame)
     gc.collect()
+    blocks = sys.getallocatedblocks()
     search = Search(is_own)
     del frame
     assert reference() is None
-    tracemalloc.start()
     search.finish(1)
-    left = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert left < 500_000  # The interpreter's free lists keep this much; a census takes tens of megabytes.
     assert gc.collect() == 0
+    assert sys.getallocatedblocks() - blocks < 2000  # A census of this heap takes some 300,000.
 
 
 def test_a_heap_beyond_the_bound_is_not_searched(monkeypatch):

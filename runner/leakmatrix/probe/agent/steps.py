@@ -3,73 +3,92 @@
 import ctypes
 import faulthandler
 import gc
-import importlib.util
 import itertools
 import os
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import pools
+from . import collector, pools
+from .case import Case
+from .holders.loop import leaves_gpu_garbage, save, search_loop
 from .lines import name_lines
 from .pools.reports import save_lines, send_levels
-from .timing import Operation, time_round
+from .timing import time_round
 
 TRACING = 2
 
-
-def load(path: str) -> Any:
-    sys.argv = [path]
-    sys.path[0] = os.path.dirname(path)
-    name = os.path.splitext(os.path.basename(path))[0]
-    name = name + "_case" if name in sys.modules else name
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    case = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(case)
-    if not callable(getattr(case, "step", None)):
-        sys.exit(f"error: {os.path.basename(path)} defines no step(state). To run a script, use `command`.")
-    return case
+_FROZEN_SAMPLES = 2
+"""What setup and the first step made is frozen, which makes a collection before each later sample cheap."""
+_SEARCH_SHARE = 8
+"""The search for a holder runs one further step for this many, so it takes little more memory."""
+_MIN_SEARCH_STEPS, _MAX_SEARCH_STEPS = 4, 2048
+"""Fewer steps show no repetition. More would only find leaks that are too rare to have a steady rate."""
 
 
-def watch_loop(channel: int, step: Operation, state: Any, folder: str) -> None:
-    probe = ctypes.PyDLL(None)  # keeps the GIL, so the case's other threads stand still during a sample
-    tick = probe.leakmatrix_tick
+class Watched(NamedTuple):
+    steps: int
+    was_traced: bool
+    """The host has stacks taken only if something grows."""
+    left_garbage: bool
+
+
+def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
+    step, tick = case.step, probe.leakmatrix_tick
     # It keeps up to 4,096 attribute names alive, which looks like a leak in a slow loop.
     clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
-    tracing = False
+    steps, tracing, left_garbage = 0, False, False
     for sample in itertools.count():
-        # Garbage is no leak. Collecting before every sample is cheap once start-up's objects are frozen.
-        gc.collect()
+        # Garbage is no leak, but only in a program that would collect it.
+        if collector.is_collecting():
+            found = gc.collect()
+            left_garbage = left_garbage or (found > 0 and sample >= _FROZEN_SAMPLES)
+            if sample < _FROZEN_SAMPLES and hasattr(gc, "freeze"):
+                gc.freeze()
         send_levels(channel)
         clear_type_cache()
-        if sample < 2 and hasattr(gc, "freeze"):
-            gc.freeze()
         answer = probe.leakmatrix_sample(channel)
         if not answer:
             break
         if answer == TRACING and not tracing:
             tracing = True
-            pools.start_tracing(lambda file: file.startswith(folder + os.sep))
-            name_lines(probe, folder)
-        step(state)
+            pools.start_tracing(case.is_own_file)
+            name_lines(probe, case.folder)
+        step()
+        steps += 1
         while not tick():
-            step(state)
+            step()
+            steps += 1
     sys.settrace(None)
-    save_lines(folder)
-    if hasattr(gc, "unfreeze"):
-        gc.unfreeze()
+    probe.leakmatrix_trace(0)
+    save_lines(case.folder)
+    return Watched(steps, tracing, left_garbage)
+
+
+def find_holders(channel: int, case: Case, watched: Watched) -> None:
+    """Runs a few more steps between two censuses. The samples are complete, so this cannot disturb them."""
+    if watched.was_traced:
+        steps = max(_MIN_SEARCH_STEPS, min(watched.steps // _SEARCH_SHARE, _MAX_SEARCH_STEPS))
+    elif watched.left_garbage and collector.is_collecting() and leaves_gpu_garbage(case.step):
+        steps = _MIN_SEARCH_STEPS
+    else:
+        return
+    os.write(channel, b"searching\n")
+    named = {"state": case.state, "event_loop": case.events.loop}
+    save(search_loop(case.step, steps, case.is_own_file, named))
+    os.write(channel, b"searched\n")
 
 
 def main() -> None:
     faulthandler.enable()
-    path = sys.argv[1]
     channel = int(os.environ["LEAKMATRIX_CHANNEL"])
     os.set_inheritable(channel, False)
-    case = load(path)
-    state = case.setup() if hasattr(case, "setup") else None
+    case = Case(sys.argv[1])
+    case.set_up()
     if "LEAKMATRIX_ROUND_MS" in os.environ:
-        time_round(channel, case, state, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
+        time_round(channel, case, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
     else:
-        watch_loop(channel, case.step, state, os.path.dirname(path))
-    if hasattr(case, "teardown"):
-        case.teardown(state)
+        probe = ctypes.PyDLL(None)  # It keeps the GIL, so the case's other threads stand still in a sample.
+        find_holders(channel, case, watch_loop(probe, channel, case))
+        if hasattr(gc, "unfreeze"):
+            gc.unfreeze()
+    case.tear_down()

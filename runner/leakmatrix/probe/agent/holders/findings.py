@@ -5,7 +5,6 @@ import io
 import mmap
 import os
 import queue
-import sysconfig
 import types
 import weakref
 from typing import Any, Dict, List, Optional
@@ -18,7 +17,7 @@ from .paths import first_link, kind_name, name_cycle, name_path
 from .roots import IsOwnFile
 
 _PLUMBING = (*CONTAINERS, types.FrameType, types.TracebackType, types.MethodType, weakref.ref)
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _MIN_BYTES_PER_TURN = 4
 """Half a pointer a turn is below any leak that can be measured."""
 _PROBES_OWN_OBJECTS = 8

@@ -4,6 +4,8 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional
 
 from .objects import module_globals, module_of, native_member
 
+PACKAGES = ("torch", "cupy", "jaxlib")
+
 AUTOGRAD_NODE_BYTES = 512
 """About what PyTorch allocates for one node of a graph, without the tensors that the node saves."""
 _ARRAY_HEADER_BYTES = 320

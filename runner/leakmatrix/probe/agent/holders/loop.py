@@ -1,6 +1,8 @@
 """Searches a loop whose turns the probe itself can run."""
 
 import gc
+import json
+import os
 import sys
 import time
 from typing import Any, Callable, Dict, List
@@ -8,6 +10,7 @@ from typing import Any, Callable, Dict, List
 from .. import collector
 from . import Search
 from .findings import Finding
+from .frameworks import PACKAGES
 from .layouts import Layouts
 from .roots import IsOwnFile
 
@@ -51,8 +54,16 @@ def search_loop(
         return search.finish(done + _UNCOLLECTED_TURNS, watched)
 
 
+def save(findings: List[Finding]) -> None:
+    """Writes the findings where cell/holders.py reads them."""
+    with open(os.environ["LEAKMATRIX_LINES"] + ".holders", "w") as file:
+        json.dump(findings, file)
+
+
 def leaves_gpu_garbage(turn: Callable[[], Any]) -> bool:
     """Runs one turn, and returns whether it left GPU memory in a dead cycle. No census is needed for that."""
+    if not any(name in sys.modules for name in PACKAGES):
+        return False
     flags, start = gc.get_debug(), len(gc.garbage)
     with collector.postponed():
         turn()
