@@ -25,6 +25,9 @@ _POOL_PACKAGES = {"arrow": ("pyarrow", "pandas"), "jax": ("jaxlib",)}
 def with_holders(leaks: Sequence[Leak], holders: Sequence[Holder]) -> list[Leak]:
     """Returns the same leaks, with `object` and `holder` wherever the search accounts for one."""
     growing = [holder for holder in holders if holder.kind in ("held", "native", "uncollected")]
+    # What an autograd graph or another native object keeps looks ownerless, but goes when its wrapper does.
+    wrapped = {name for holder in growing if holder.kind != "native" for name in holder.packages}
+    growing = [holder for holder in growing if holder.kind != "native" or wrapped.isdisjoint(holder.packages)]
     return [_attach(leak, _holder_of(leak, growing)) for leak in leaks]
 
 
@@ -120,7 +123,7 @@ def held_by(leak: Leak, what: str) -> str | None:
     if holder.startswith(NATIVE):
         call = holder.partition(", in ")[2]
         taker = f"Native code takes a reference in `{call}`" if call else "Native code takes a reference"
-        return f"{taker} and never drops it: no Python object holds the {what}"
+        return f"{taker} and never drops it. No Python object holds what is left: {what}"
     if holder.endswith(" (reference cycle)"):
         return f"Dead objects in a reference cycle through `{holder.rpartition(' (')[0]}` keep {what}"
     return None

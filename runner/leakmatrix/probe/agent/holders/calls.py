@@ -102,10 +102,9 @@ class CallWatch:
         references = {id(value): counts[index] for index, value in enumerate(values)}
         for value in values:
             key = id(value)
-            if key in self.suspects:
-                if references[key] <= self.suspects[key].references:
-                    del self.suspects[key], self._kept[key]
-            elif visit and len(self._kept) < _MAX_SUSPECTS:
+            if key in self.suspects and references[key] <= self.suspects[key].references:
+                del self.suspects[key], self._kept[key]
+            if key not in self.suspects and visit and len(self._kept) < _MAX_SUSPECTS:
                 before = max(0, visit.references.get(key, 0))
                 if references[key] > before:
                     self.suspects[key], self._kept[key] = Suspect(visit.line, before), value

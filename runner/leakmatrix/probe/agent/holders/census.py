@@ -1,9 +1,10 @@
 """Walks the heap breadth first, which gives each object one parent on a shortest path from a root."""
 
 import itertools
+import operator
 import time
 from array import array
-from typing import Any, Callable, Dict, Iterator, List, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
 from . import unreached
 from .frameworks import Weight
@@ -14,7 +15,8 @@ MAX_OBJECTS = 4_000_000
 """A walk takes about 110 B an object while it lasts, so this bounds it at under 500 MB."""
 MAX_CPU_SECONDS = 15
 """That many objects take well under this, unless their classes are unusually slow to read."""
-_CHECK_EVERY = 4096
+_BATCH = 2048
+"""A batch this large makes the work for each batch negligible, and still fits the processor's cache."""
 
 NATIVE, GARBAGE, PROBE = "<native>", "<garbage>", "<probe>"
 
@@ -36,14 +38,12 @@ class Tree:
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.end_child[node])
 
-    def below(self, node: int) -> Iterator[int]:
-        """Yields the node and all its descendants, the nearest first."""
-        waiting = [range(node, node + 1)]
-        for nodes in waiting:
-            for member in nodes:
-                yield member
-                if self.end_child[member] > self.first_child[member]:
-                    waiting.append(self.children(member))
+    def levels(self, node: int) -> Iterator[Tuple[int, int]]:
+        """Yields the node and then each generation of its descendants, which lie side by side."""
+        start, end = node, node + 1
+        while end > start:
+            yield start, end
+            start, end = self.first_child[start], self.end_child[end - 1]
 
     def alive(self, class_id: int) -> Tuple[int, int]:
         """Returns the number and the bytes of a class's instances that are not garbage."""
@@ -54,9 +54,9 @@ class Tree:
     def totals(self) -> "array[int]":
         """Returns the bytes of each node together with its descendants."""
         totals, first, end = array("q", self.sizes), self.first_child, self.end_child
-        for node in range(len(totals) - 1, -1, -1):
-            if end[node] > first[node]:
-                totals[node] += sum(totals[first[node] : end[node]])
+        parents = itertools.compress(itertools.count(), map(operator.lt, first, end))
+        for node in reversed(array("I", parents)):
+            totals[node] += sum(totals[first[node] : end[node]])
         return totals
 
 
@@ -71,6 +71,7 @@ class Census:
         self.tree = Tree()
         self.objects: List[Any] = []
         self.layouts = Layouts()
+        self._listings: Dict[int, Optional[Callable[[Any], List[Any]]]] = {}
         self._deadline = time.process_time() + MAX_CPU_SECONDS
         groups = roots.own, roots.libraries, [(PROBE, value) for _, value in roots.probe]
         self._seen.update(id(value) for group in groups for _, value in group)
@@ -88,8 +89,6 @@ class Census:
         self._walk([(NATIVE, self.native)])
         self._walk([(GARBAGE, self.garbage)])
         self._seen.clear()
-        self.tree.ids.extend(map(id, self.objects))
-        self.tree.classes.extend(map(id, map(type, self.objects)))
 
     def __enter__(self) -> "Census":
         return self
@@ -100,7 +99,7 @@ class Census:
             held.clear()
 
     def _walk(self, roots: List[Root]) -> None:
-        objects, seen, tree, layouts = self.objects, self._seen, self.tree, self.layouts
+        objects, tree = self.objects, self.tree
         node = len(objects)
         for name, value in roots:
             if id(value) not in self._rooted:
@@ -109,30 +108,51 @@ class Census:
                     name += " "
                 tree.roots[name] = len(objects)
                 objects.append(value)
-        add_size, add_first, add_end = tree.sizes.append, tree.first_child.append, tree.end_child.append
+        while node < len(objects):
+            end = self._expand(node)
+            self._size(node, end)
+            node = end
+            if len(objects) > MAX_OBJECTS or time.process_time() > self._deadline:
+                raise TooLargeError
+
+    def _expand(self, start: int) -> int:
+        """Appends the new referents of a batch of nodes, and returns the node after the batch."""
+        objects, seen, listings = self.objects, self._seen, self._listings
         count = len(objects)
-        while node < count:
+        bounds = [count]
+        for node in range(start, start + _BATCH):
+            if node == count:
+                break
             value = objects[node]
-            _, size, referents, scale = layouts.get(id(type(value))) or layouts.of(value)
-            if scale:
-                weight = tree.weights[node] = layouts.weigh(value)
-                add_size(weight.host + weight.device)
-            else:
-                try:
-                    add_size(size(value))
-                except (TypeError, ValueError):  # A stream has no size before it opens or after it closes.
-                    add_size(0)
-            add_first(count)
+            try:
+                referents = listings[id(type(value))]
+            except KeyError:
+                referents = listings[id(type(value))] = self.layouts.of(value).referents
             if referents:
                 for held in referents(value):
                     key = id(held)
-                    if key not in seen:
+                    if key not in seen and count <= MAX_OBJECTS:
                         seen.add(key)
                         objects.append(held)
                         count += 1
-                        if count > MAX_OBJECTS:
-                            raise TooLargeError
-            add_end(count)
-            node += 1
-            if not node % _CHECK_EVERY and time.process_time() > self._deadline:
-                raise TooLargeError
+            bounds.append(count)
+        self.tree.first_child.fromlist(bounds[:-1])
+        self.tree.end_child.fromlist(bounds[1:])
+        return start + len(bounds) - 1
+
+    def _size(self, start: int, end: int) -> None:
+        tree, batch = self.tree, self.objects[start:end]
+        classes = list(map(id, map(type, batch)))
+        tree.ids.fromlist(list(map(id, batch)))
+        tree.classes.fromlist(classes)
+        met = {key: self.layouts.of(value) for key, value in dict(zip(classes, batch)).items()}
+        sizings = map({key: layout[1:4] for key, layout in met.items()}.__getitem__, classes)
+        tree.sizes.fromlist(
+            [fixed + each * size(value) for (size, each, fixed), value in zip(sizings, batch)]
+        )
+        scaled = {key for key, layout in met.items() if layout.scale}
+        for node in (
+            itertools.compress(range(start, end), map(scaled.__contains__, classes)) if scaled else ()
+        ):
+            weight = tree.weights[node] = self.layouts.weigh(self.objects[node])
+            tree.sizes[node] = weight.host + weight.device

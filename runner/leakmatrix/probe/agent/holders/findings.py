@@ -87,11 +87,12 @@ class Findings:
                 class_field(base, "__dict__").get("__del__") for base in class_field(cls, "__mro__")
             )
             has_finalizer = has_finalizer or any(is_a(method, types.FunctionType) for method in finalizers)
+        direct = objects[data[0].newest] if data and data[0] is not chosen else ""
         native = sorted(filter(None, packages))
         return {
             "kind": kind,
             "object": public_name(type(objects[chosen.newest])),
-            "within": public_name(type(objects[data[0].newest])) if data and data[0] is not chosen else None,
+            "within": None if is_a(direct, (int, float, str, bytes)) else public_name(type(direct)),
             "count": max(0, chosen.count) * per_turn,
             "host_bytes": host * per_turn,
             "device_bytes": device * per_turn,

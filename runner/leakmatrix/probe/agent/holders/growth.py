@@ -6,6 +6,7 @@ Growth is always net. A full queue that turns over has only new items, but has n
 import collections
 import functools
 import queue
+from array import array
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from .census import GARBAGE, NATIVE, PROBE, Census, Tree
@@ -17,6 +18,8 @@ CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
 
 _MAX_BRANCHES = 8
 """Where more children than this grow, they are taken to be alike, and the largest stands for the rest."""
+_MAX_DEPTH = 100
+"""A path this long runs along a chain, which is named by its first link."""
 _MAX_PLACES = 24
 """Naming a place costs a pass over it, and a leak is never explained by the 25th largest."""
 
@@ -31,6 +34,7 @@ class Step(NamedTuple):
     parent: Any
     """The step before it, or None at a root."""
     stands_for_many: bool = False
+    depth: int = 0
 
 
 class Place(NamedTuple):
@@ -68,15 +72,23 @@ def gains(before: Tree, after: Tree, *places: Place) -> Dict[int, Gain]:
     tops = [(after, place.step.node, 1) for place in places]
     tops += [(before, place.before, -1) for place in places if place.before is not None]
     for tree, top, sign in tops:
-        for node in tree.below(top):
-            gain, weight = found[tree.classes[node]], tree.weights.get(node)
-            gain.count += sign
-            gain.host += sign * (weight.host if weight else tree.sizes[node])
-            if weight:
-                gain.device += sign * weight.device
-                gain.nodes += sign * weight.nodes
-            if sign > 0:
-                gain.newest = node
+        classes, sizes, nodes = array("Q"), array("q"), array("I")
+        for start, end in tree.levels(top):
+            classes += tree.classes[start:end]
+            sizes += tree.sizes[start:end]
+            nodes.extend(range(start, end))
+        counts, totals = collections.Counter(iter(classes)), dict.fromkeys(classes, 0)
+        for key, size in zip(classes, sizes):
+            totals[key] += size
+        for key, newest in dict(zip(classes, nodes)).items():
+            found[key].count += sign * counts[key]
+            found[key].host += sign * totals[key]
+            found[key].newest = newest if sign > 0 else found[key].newest
+        for node in filter(tree.weights.__contains__, nodes) if tree.weights else ():
+            gain, weight = found[tree.classes[node]], tree.weights[node]
+            gain.host -= sign * weight.device
+            gain.device += sign * weight.device
+            gain.nodes += sign * weight.nodes
     return {key: gain for key, gain in found.items() if gain.newest >= 0}
 
 
@@ -98,16 +110,19 @@ class Comparison:
         return self._now[pair[1]] - self._was[pair[0]]
 
     def _pairs(self, old: int, new: int, *, by_class: bool) -> List[Pair]:
-        """Pairs the children that are the same object, and then those that have replaced one another."""
+        """Pairs the children that grew as the same object, and then those that have replaced one another."""
         before, after = self._before, self._after
-        left = {before.ids[child]: child for child in before.children(old)}
+        was, now = before.children(old), after.children(new)
+        left = dict(zip(before.ids[was.start : was.stop], was))
         pairs, arrivals = [], []
-        for child in after.children(new):
-            match = left.get(after.ids[child])
-            if match is not None and before.classes[match] == after.classes[child]:
-                pairs.append((left.pop(after.ids[child]), child))
-            else:
+        for child, key in zip(now, after.ids[now.start : now.stop]):
+            match = left.get(key)
+            if match is None or before.classes[match] != after.classes[child]:
                 arrivals.append(child)
+                continue
+            del left[key]
+            if self._now[child] > self._was[match]:
+                pairs.append((match, child))
         if not (by_class and left):
             return pairs
         gone = collections.defaultdict(list)
@@ -130,7 +145,7 @@ class Comparison:
     def _branches(self, place: Place) -> List[Place]:
         """Returns the children in which the place's growth lies, or none if it lies in the place itself."""
         old, new, value = place.before, place.step.node, self._objects[place.step.node]
-        if old is None or is_a(value, (LRU_CACHE, *QUEUES)):
+        if old is None or place.step.depth > _MAX_DEPTH or is_a(value, (LRU_CACHE, *QUEUES)):
             return []
         added = len(self._after.children(new)) - len(self._before.children(old))
         is_root = place.step.parent is None
@@ -144,7 +159,7 @@ class Comparison:
             return []
 
         def branch(pair: Pair, times: float = 1) -> Place:
-            step = Step(pair[1], place.step, times > 1)
+            step = Step(pair[1], place.step, times > 1, place.step.depth + 1)
             return Place(place.root, step, pair[0], self._grown(pair), place.times * times)
 
         if not is_spread:

@@ -4,16 +4,17 @@ import collections
 import gc
 import io
 import types
-from typing import Any, Callable, Dict, List, NamedTuple, Optional
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from . import frameworks
-from .objects import class_field, native_member
+from .objects import class_field, module_of, native_member
 
 _HAS_GC, _IS_HEAP_TYPE = 1 << 14, 1 << 9
 _GC_HEADER_BYTES = 16
 _INSTANCE_BYTES = 48
 """About what an instance's attribute values and their header take, which `__sizeof__` leaves out."""
 _EMPTY_BYTES = 64
+_TRUSTED_SIZES = ("builtins", "array", "decimal", "io", "numpy", "re", "struct")
 _BYTES_PER_ITEM: Dict[Any, int] = {
     list: 8,
     collections.deque: 8,
@@ -26,24 +27,34 @@ _BYTES_PER_ITEM: Dict[Any, int] = {
 
 
 class Layout(NamedTuple):
+    """An instance takes `fixed + each * measure(instance)` bytes."""
+
     cls: type
-    size: Callable[[Any], int]
+    measure: Callable[[Any], int]
+    each: int
+    fixed: int
     referents: Optional[Callable[[Any], List[Any]]]
     scale: Optional[frameworks.Scale]
 
 
-def _sizer(cls: type, flags: int) -> Callable[[Any], int]:
+def _text_length(stream: Any) -> int:
+    try:
+        return io.StringIO.tell(stream)
+    except ValueError:  # It is closed.
+        return 0
+
+
+def _sizing(cls: type, flags: int) -> Tuple[Callable[[Any], int], int, int]:
     for container, each in _BYTES_PER_ITEM.items():
         if issubclass(cls, container):
-            length = container.__len__
-            return lambda value: _EMPTY_BYTES + each * int(length(value))
+            return container.__len__, each, _EMPTY_BYTES
     if issubclass(cls, io.StringIO):
-        return io.StringIO.tell
-    sizeof: Callable[[Any], int] = native_member(cls, "__sizeof__")
-    if not flags & _HAS_GC:
-        return sizeof
-    extra = _GC_HEADER_BYTES + (_INSTANCE_BYTES if flags & _IS_HEAP_TYPE else 0)
-    return lambda value: sizeof(value) + extra
+        return _text_length, 1, _EMPTY_BYTES
+    header = _GC_HEADER_BYTES + (_INSTANCE_BYTES if flags & _IS_HEAP_TYPE else 0) if flags & _HAS_GC else 0
+    # Another library's `__sizeof__` may be slow, or may call back into Python.
+    bases = class_field(cls, "__mro__")
+    base = next(base for base in bases if module_of(base).partition(".")[0].lstrip("_") in _TRUSTED_SIZES)
+    return native_member(base, "__sizeof__"), 1, header
 
 
 def layout_of(cls: type) -> Layout:
@@ -54,7 +65,7 @@ def layout_of(cls: type) -> Layout:
         referents = (lambda value: gc.get_referents(value) + hidden(value)) if hidden else gc.get_referents
     if issubclass(cls, dict):
         referents = _dict_referents
-    return Layout(cls, _sizer(cls, flags), referents, frameworks.scale_for(cls))
+    return Layout(cls, *_sizing(cls, flags), referents, frameworks.scale_for(cls))
 
 
 def _dict_referents(mapping: Any) -> List[Any]:

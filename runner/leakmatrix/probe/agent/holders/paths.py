@@ -1,5 +1,6 @@
 """Puts a path through the heap into the user's names, such as "app.Tracker.history"."""
 
+import re
 import types
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
@@ -12,6 +13,8 @@ _MAX_KEY_LENGTH = 40
 """A longer key is data rather than a name."""
 _MAX_CYCLE_SEARCH = 20_000
 """The cycles that people write are short, so the way back is found long before this many objects."""
+_SUBMODULE = re.compile(r"\._(?:modules|parameters|buffers)\[(?:'(\w+)'|\*)\]")
+"""PyTorch keeps in these dictionaries what the user writes as attributes."""
 _FRAME_FIELDS = ((types.GeneratorType, "gi_frame"), (types.CoroutineType, "cr_frame"))
 _FRAME_FIELDS += ((types.AsyncGeneratorType, "ag_frame"),)  # type: ignore[assignment]
 
@@ -98,6 +101,7 @@ def name_path(root: str, values: Sequence[Any], wildcards: Sequence[int], is_own
         part, passed = _part(value, values[index + 1 : index + 4], is_namespace=index == 0)
         index += passed
         text += "[*]" if index in wildcards and part.startswith("[") else part
+    text = _SUBMODULE.sub(lambda found: "." + found.group(1) if found.group(1) else "[*]", text)
     last = _frame_of(values[-1])
     return scope_name(last) if last and is_own_file(last.f_code.co_filename) else text.lstrip(".")
 
