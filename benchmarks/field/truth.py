@@ -26,6 +26,7 @@ READINGS = 32  # for each length; enough for a median slope to ignore a list tha
 # This much growth is still noise: a few tables that are resized, or threads that are just ending.
 NOISE = {"heap": 8 << 10, "pool": 8 << 10, "fd": 4, "thread": 4}
 MAX_DISAGREEMENT = 0.05  # between the two fits; half of the error that the score allows
+CONFIDENCE = 0.999  # with four resources in each of some tens of programs, 0.95 would find a false leak
 TIMEOUT_S = 600
 # Python's arenas and glibc's per-thread caches would both count free blocks as being in use.
 EXACT = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "PYTHONPATH": ""}
@@ -95,9 +96,13 @@ def take_readings(program):
 
 def judge(turns, series, length):
     """Returns the truth: the resource that grows, if any, with its rate for each turn."""
-    own, rest, last = turns <= length, turns > length, turns > length * (LONGER - 1)
-    # A sawtooth's troughs never rise above its earlier peaks, and a leak's do.
-    grows = [name for name, values in series.items() if values[last].min() > values[own].max() + NOISE[name]]
+    own, rest = turns <= length, turns > length
+    # The slope's lower bound decides, because a sawtooth or another thread's buffers tilt the slope itself.
+    grows = [
+        name
+        for name, values in series.items()
+        if theilslopes(values[rest], turns[rest], CONFIDENCE).low_slope * np.ptp(turns[rest]) > NOISE[name]
+    ]
     fits = {
         name: [round(float(theilslopes(series[name][part], turns[part]).slope), 2) for part in (own, rest)]
         for name in {"heap", *grows}
