@@ -48,6 +48,46 @@ tensorrt_idle_cpp:
   requires: [tensorrt]
   needs: [cuda, cudnn]
   env: {EXECUTE: "0"}
+tensorrt_shapes_cpp:
+  path: tensorrt_shapes.cpp
+  summary: Run inference on one context, with another input size each step, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  control: tensorrt_execute_cpp
+  measure: [leak, timing]
+tensorrt_context_cpp:
+  path: tensorrt_context.cpp
+  summary: Replace the execution context and run it once, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  control: tensorrt_execute_cpp
+  measure: [leak, timing]
+tensorrt_engine_cpp:
+  path: tensorrt_engine.cpp
+  summary: Reload the engine and run it once, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  control: tensorrt_context_cpp
+  measure: [leak, timing]
+tensorrt_runtime_cpp:
+  path: tensorrt_runtime.cpp
+  summary: Replace the runtime, reload the engine and run it once, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  control: tensorrt_engine_cpp
+  measure: [leak, timing]
+tensorrt_build_cpp:
+  path: tensorrt_build.cpp
+  summary: Define a one-convolution network and build its engine, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  control: tensorrt_define_cpp
+tensorrt_define_cpp:
+  path: tensorrt_build.cpp
+  summary: Define that network and build nothing, from C++
+  requires: [tensorrt]
+  needs: [cuda, cudnn]
+  env: {BUILD: "0"}
 
 tensorrt_build:
   path: tensorrt_build.py

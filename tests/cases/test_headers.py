@@ -15,7 +15,7 @@ from leakmatrix.model import bundled
 from leakmatrix.model.versions import sort_key
 
 CASES = bundled.folder("cases")
-OWN_HEADER = Path(bundled.__file__).parent / "probe/include"
+OWN_HEADER = bundled.PACKAGE / "probe/include"
 GIVEN = os.environ.get("LEAKMATRIX_TEST_HEADERS")
 FOLDERS = sorted(Path(GIVEN).glob("*-*")) if GIVEN else []
 

@@ -34,6 +34,17 @@ def test_the_other_cases_pass_before_and_after_tensors_got_names(run_on_doubles,
     assert [result["reason"] for result in results.values() if result["status"] not in PASSING] == []
 
 
+def test_the_cpp_cases_pass_with_old_and_new_calls(run_on_doubles, doubles):
+    cases = [f"tensorrt_{name}_cpp" for name in ("shapes", "context", "engine", "runtime", "build", "define")]
+    versions = ("7.2", "8.5")
+    results = run_on_doubles(
+        "tensorrt", {v: doubles.tensorrt(v) for v in versions}, [*cases, "tensorrt_execute_cpp"]
+    )
+
+    assert set(results) >= set(product(cases, versions))
+    assert [result["reason"] for result in results.values() if result["status"] not in PASSING] == []
+
+
 def test_an_onnx_model_is_built_and_looped_and_a_bad_one_says_why(run_on_doubles, doubles, tmp_path):
     (tmp_path / "model.onnx").write_text(json.dumps({"image": [-1, 3, -1], "scale": [2]}))
     (tmp_path / "broken.onnx").write_text("something else")

@@ -1,9 +1,13 @@
-// A test double of the TensorRT calls that the C++ case makes. Each major has only its own spellings.
+// A test double of the TensorRT calls that the C++ cases make. Each release has only its own spellings.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
 #include "NvInferVersion.h"
+
+#define DOUBLE_VERSION (NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR)
+
+extern "C" int getInferLibVersion();
 
 #if NV_TENSORRT_MAJOR >= 8
 #define DOUBLE_DELETION(Class)
@@ -19,12 +23,13 @@ namespace nvinfer1 {
 
 enum class DataType { kFLOAT };
 enum class ActivationType { kRELU };
+enum class OptProfileSelector { kMIN, kOPT, kMAX };
 #if NV_TENSORRT_MAJOR < 11
 enum class NetworkDefinitionCreationFlag { kEXPLICIT_BATCH };
 #endif
 
 struct Dims4 {
-  Dims4(int n, int c, int h, int w) : n(n), c(c), h(h), w(w) {}
+  Dims4(int n = 0, int c = 0, int h = 0, int w = 0) : n(n), c(c), h(h), w(w) {}
   size_t bytes() const { return sizeof(float) * n * c * h * w; }
   int n, c, h, w;
 };
@@ -43,7 +48,7 @@ struct ILogger {
 };
 
 struct ITensor {
-  Dims4 shape{0, 0, 0, 0};
+  Dims4 shape;
 };
 struct ILayer {
   ITensor output;
@@ -61,21 +66,33 @@ struct INetworkDefinition {
   DOUBLE_DELETION(INetworkDefinition)
 };
 
+struct Plan {
+  Dims4 smallest, largest;  // They are equal unless the input is dynamic.
+  int maps;
+};
 struct IHostMemory {
-  size_t bytes[2];  // a plan is the size of the input and of the output
-  const void *data() const { return bytes; }
-  size_t size() const { return sizeof bytes; }
+  Plan plan;
+  const void *data() const { return &plan; }
+  size_t size() const { return sizeof plan; }
   DOUBLE_DELETION(IHostMemory)
 };
 struct IExecutionContext {
-  size_t bytes[2];
+  Plan plan;
+  Dims4 input = plan.smallest.h == plan.largest.h ? plan.largest : Dims4();
+#if DOUBLE_VERSION >= 805
+  bool setInputShape(const char *, Dims4 shape) { return resize(shape); }
+#endif
+#if NV_TENSORRT_MAJOR < 10
+  bool setBindingDimensions(int, Dims4 shape) { return resize(shape); }
+#endif
+  bool resize(Dims4 shape);
   bool executeV2(void **buffers);
   DOUBLE_DELETION(IExecutionContext)
 };
 struct ICudaEngine {
-  size_t bytes[2];
-  IHostMemory *serialize() { return new IHostMemory{{bytes[0], bytes[1]}}; }
-  IExecutionContext *createExecutionContext() { return new IExecutionContext{{bytes[0], bytes[1]}}; }
+  Plan plan;
+  IHostMemory *serialize() { return new IHostMemory{plan}; }
+  IExecutionContext *createExecutionContext() { return new IExecutionContext{plan}; }
   DOUBLE_DELETION(ICudaEngine)
 };
 struct IRuntime {
@@ -83,14 +100,38 @@ struct IRuntime {
   DOUBLE_DELETION(IRuntime)
 };
 
+struct IOptimizationProfile {
+  Dims4 shapes[3];
+  bool setDimensions(const char *, OptProfileSelector which, Dims4 shape) {
+    shapes[int(which)] = shape;
+    return true;
+  }
+};
+struct ITimingCache {};
 struct IBuilderConfig {
+  const IOptimizationProfile *profile = nullptr;
+  int addOptimizationProfile(const IOptimizationProfile *added) {
+    profile = added;
+    return 0;
+  }
+  bool loads_blas = NV_TENSORRT_MAJOR == 8;
+#if NV_TENSORRT_MAJOR >= 8
+  bool setTacticSources(uint32_t sources) {
+    loads_blas = sources;
+    return true;
+  }
+  ITimingCache *createTimingCache(const void *, size_t) { return new ITimingCache; }
+  bool setTimingCache(const ITimingCache &, bool) { return true; }
+#endif
 #if NV_TENSORRT_MAJOR < 10
   void setMaxWorkspaceSize(size_t bytes) { workspace = bytes; }
 #endif
-  size_t workspace = NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR >= 804;
+  size_t workspace = DOUBLE_VERSION >= 804;
   DOUBLE_DELETION(IBuilderConfig)
 };
 struct IBuilder {
+  IOptimizationProfile profile;
+  IOptimizationProfile *createOptimizationProfile() { return &profile; }
   INetworkDefinition *createNetworkV2(uint32_t flags);
   IBuilderConfig *createBuilderConfig() { return new IBuilderConfig; }
 #if NV_TENSORRT_MAJOR >= 8

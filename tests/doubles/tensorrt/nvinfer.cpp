@@ -1,4 +1,5 @@
-// It refuses networks and buffers that TensorRT would, and loses LEAK bytes in each inference.
+// This double refuses the networks and buffers that TensorRT would, and loses LEAK bytes in each inference.
+// Its cell never has a BLAS library, so a build that would load one fails.
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
@@ -33,8 +34,11 @@ ILayer *INetworkDefinition::addConvolutionNd(ITensor &image, int maps, Dims2 win
 }
 
 template <class Result> static Result *build(INetworkDefinition &network, IBuilderConfig &config) {
-  if (!network.valid || !network.marked || !config.workspace) return nullptr;
-  return new Result{{network.input.shape.bytes(), network.layer.output.shape.bytes()}};
+  if (!network.valid || !network.marked || !config.workspace || config.loads_blas) return nullptr;
+  Dims4 input = network.input.shape;
+  int maps = network.layer.output.shape.c;
+  if (input.h > 0) return new Result{{input, input, maps}};
+  return config.profile ? new Result{{config.profile->shapes[0], config.profile->shapes[2], maps}} : nullptr;
 }
 
 #if MAJOR >= 8
@@ -47,11 +51,18 @@ ICudaEngine *IBuilder::buildEngineWithConfig(INetworkDefinition &network, IBuild
 }
 #endif
 
-ICudaEngine *IRuntime::deserializeCudaEngine(const void *plan, size_t, void *) {
-  auto bytes = static_cast<const size_t *>(plan);
-  return new ICudaEngine{{bytes[0], bytes[1]}};
+ICudaEngine *IRuntime::deserializeCudaEngine(const void *plan, size_t size, void *) {
+  return size == sizeof(Plan) ? new ICudaEngine{*static_cast<const Plan *>(plan)} : nullptr;
 }
 
-bool IExecutionContext::executeV2(void **buffers) { return double_execute(buffers, bytes, 2); }
+bool IExecutionContext::resize(Dims4 shape) {
+  input = shape;
+  return plan.smallest.h <= shape.h && shape.h <= plan.largest.h;
+}
+
+bool IExecutionContext::executeV2(void **buffers) {
+  size_t bytes[] = {input.bytes(), Dims4(input.n, plan.maps, input.h - 2, input.w - 2).bytes()};
+  return input.h > 0 && double_execute(buffers, bytes, 2);
+}
 
 }  // namespace nvinfer1
