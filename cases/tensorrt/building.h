@@ -58,7 +58,7 @@ inline Owned<IBuilderConfig> configure(IBuilder &builder, int side) {
   config->setMaxWorkspaceSize(1 << 30);  // Before 8.4 the default is no workspace at all.
 #endif
 #if NV_TENSORRT_MAJOR == 8
-  // By default this builder loads cuDNN and the BLAS library, which a cell has only with a cudnn axis.
+  // By default this builder loads cuDNN and the BLAS library. A TensorRT from a folder may have neither.
   if (!getenv("LEAKMATRIX_VERSION_CUDNN")) LM_CHECK(!config->setTacticSources(0));
 #endif
   if (side == ANY_SIDE) {

@@ -1,6 +1,12 @@
-"""Create a builder, define a network and drop both: what grows here is not the build."""
+"""Creates a builder, defines a network and drops both. What grows here does not come from the build."""
 
+from building import start
 from convolution import define
+
+
+def setup():
+    """Keeps one builder alive, as tensorrt_build.py does."""
+    return start()[0]
 
 
 def step(state):

@@ -1,7 +1,7 @@
 name: cuda
 releases: [10.0, 10.1, 10.2, 11.0, 11.1, 11.2, 11.3, 11.4, 11.5, 11.6, 11.7, 11.8,
            12.0, 12.1, 12.2, 12.3, 12.4, 12.5, 12.6, 12.8, 12.9, 13.0, 13.1, 13.2, 13.3, 13.4, 13.5]
-default: 12.9  # goes with the most cuDNN and TensorRT releases, and runs on drivers from 525
+default: 12.9  # It goes with the most cuDNN and TensorRT releases, and runs on drivers from 525
 project: cuda-toolkit
 pins: true
 owns: [libcudart.so*, libnvrtc.so*, libnvrtc-builtins.so*, libcublas.so*, libcublasLt.so*, libcufft.so*,
@@ -27,7 +27,7 @@ parts:
   nvjpeg: {mentions: [nvjpeg]}
 
 recipes:
-  # Jetson: the toolkit of a JetPack release, whole, so the other parts add nothing.
+  # A Jetson gets the whole toolkit of a JetPack release, so the other parts add nothing.
   - when: {arch: jetson, cuda: "10.2"}
     source:
       base: ubuntu:18.04
@@ -104,7 +104,7 @@ recipes:
   - when: {cuda: "<11.4"}
     unavailable: For Arm servers the catalogue starts at CUDA 11.4. Give this version a path or an image
 
-  # Redistributable archives, where there are no wheels. Unlike a wheel, an archive of cuDNN or
+  # Redistributable archives serve where there are no wheels. Unlike a wheel, an archive of cuDNN or
   # TensorRT does not bring the libraries that it loads.
   - when: {arch: &servers [x86_64, aarch64], cuda: &no-wheels ">=11.4,<11.8", cudnn: ">=7"}
     source: &with-cublas
@@ -132,7 +132,7 @@ recipes:
   - when: &arm-archives {arch: aarch64, cuda: *no-arm-wheels}
     source: *runtime-archive
 
-  # Wheels. TensorRT before 10 links cuBLAS.
+  # All other versions come from wheels. TensorRT before 10 needs cuBLAS as well.
   - when: {tensorrt: "<10"}
     source: {pip: "cuda-toolkit[cudart,cublas,nvrtc]{spec}"}
   - when: &wheels {arch: *servers, cuda: ">=11.8"}
@@ -208,7 +208,7 @@ rules:
   - {id: cuda12-driver, versions: "12", needs: {driver: ">=525"}, source: *drivers}
   - {id: cuda13-driver, versions: "13", needs: {driver: ">=580"}, source: *drivers}
 
-  # Only floors: the runtime of an old toolkit works on a newer GPU.
+  # These are lower bounds only, because the runtime of an old toolkit works on a newer GPU.
   - id: cuda11-gpu
     versions: "11"
     needs: {capability: ">=3.5"}

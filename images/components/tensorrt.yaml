@@ -19,7 +19,7 @@ recipes:
   - when: {tensorrt: ["<6", "9"]}
     unavailable: The catalogue has TensorRT 6 to 8, 10 and 11. Give this version a path or an image
 
-  # Jetson: the release that came with a JetPack.
+  # A Jetson gets the release that came with a JetPack.
   - when: {arch: jetson, tensorrt: "7.1"}
     source:
       apt:
@@ -84,7 +84,7 @@ recipes:
       For Jetson the catalogue has TensorRT 7.1, 8.0, 8.2, 8.5, 10.3, 10.13 and 10.16. Choose one of those,
       or give this version a path
 
-  # Wheels, which hold neither headers nor trtexec.
+  # The wheels hold neither headers nor trtexec.
   - when: {language: &no-headers [python, command], tensorrt: "8.6", cuda: "12", arch: x86_64}
     source:
       base: ubuntu:22.04  # the bindings stop at Python 3.11
@@ -100,7 +100,7 @@ recipes:
   - when: {language: *no-headers, tensorrt: ">=10.13", cuda: ">=13"}
     source: *wheels
 
-  # Debian packages: headers, trtexec and the bindings for the system's Python.
+  # The Debian packages hold headers, trtexec and the bindings for the system's Python.
   - when: {arch: aarch64, tensorrt: "<10"}
     unavailable: For Arm servers the catalogue starts at TensorRT 10. Give this version a path or an image
   - when: {tensorrt: "<=7", cuda: "<=11.1"}
@@ -219,7 +219,7 @@ recipes:
           "libnvinfer-headers-plugin-dev={version}*+cuda{cuda_major}.**",
           "libnvinfer-safe-headers-dev={version}*+cuda{cuda_major}.**"]
 
-  # trtexec, for the versions whose main part may be wheels.
+  # trtexec is fetched apart for the versions whose main part may be wheels.
   - {part: trtexec, when: {arch: x86_64, tensorrt: "8.6"}, source: *debs-8}
   - {part: trtexec, when: {arch: &servers [x86_64, aarch64], tensorrt: "10.1"}, source: *debs-10-1}
   - {part: trtexec, when: {arch: *servers, tensorrt: ">=10,<=10.15"}, source: *debs-10}

@@ -12,7 +12,7 @@ import sys
 
 
 def overloads(function):
-    """The parameters of each signature that pybind11 wrote into a docstring, as (name, has a default)."""
+    """Returns the parameters of each signature in a pybind11 docstring, as (name, has a default)."""
     for text in re.findall(r"^(?:\d+\. )?\w+\((.*)\) -> ", function.__doc__, re.MULTILINE):
         parts = re.split(r"(?:^|, )(\w+): ", text)[1:]
         yield [(name, " = " in rest) for name, rest in zip(parts[::2], parts[1::2], strict=True)]

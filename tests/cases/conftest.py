@@ -19,7 +19,7 @@ def doubles(tmp_path_factory: pytest.TempPathFactory) -> Doubles:
 
 @pytest.fixture
 def wheels(tmp_path: Path) -> Callable[..., Path]:
-    """Unpacks wheels from the package index, without their dependencies, and gives the folder."""
+    """Unpacks wheels from the package index, without their dependencies, and returns the folder."""
 
     def unpack(*requirements: str) -> Path:
         command = [find_uv_bin(), "pip", "install", "-q", "--no-deps", "--python", sys.executable]
@@ -31,7 +31,7 @@ def wheels(tmp_path: Path) -> Callable[..., Path]:
 
 @pytest.fixture
 def run_cases(run: Callable[..., Any]) -> Callable[..., Results]:
-    """Runs bundled cases for leaks, with no GPU, and gives the results by case and by version of `axis`."""
+    """Runs bundled cases for leaks, with no GPU, and returns the results by case and by version of `axis`."""
 
     def run_all(axes: dict[str, Any], axis: str, cases: list[str | dict[str, Any]], **more: Any) -> Results:
         named = [{"name": case} if isinstance(case, str) else case for case in cases]
@@ -44,7 +44,7 @@ def run_cases(run: Callable[..., Any]) -> Callable[..., Results]:
 
 @pytest.fixture
 def run_on_doubles(run_cases: Callable[..., Results], doubles: Doubles) -> Callable[..., Results]:
-    """The same, with each version of `axis` in a given folder, over the double of CUDA."""
+    """Runs cases with each version of `axis` in a given folder, over the double of CUDA."""
 
     def run(axis: str, folders: dict[str, Path], cases: list[str | dict[str, Any]]) -> Results:
         sources = {"cuda": {CUDA: doubles.cuda()}, axis: folders}

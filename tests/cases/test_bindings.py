@@ -40,7 +40,7 @@ def link_targets(extension: Path, folder: Path) -> None:
 
 @pytest.fixture
 def differences(wheels, doubles, tmp_path):
-    """How the double of one version differs from the bindings in a wheel."""
+    """Returns how the double of one version differs from the bindings in a wheel."""
 
     def compare(requirement: str, version: str, features: list[str]) -> list[str]:
         bindings, double = wheels(requirement), doubles.tensorrt(version)

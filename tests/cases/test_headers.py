@@ -20,8 +20,8 @@ GIVEN = os.environ.get("LEAKMATRIX_TEST_HEADERS")
 FOLDERS = sorted(Path(GIVEN).glob("*-*")) if GIVEN else []
 
 
-def complaints(library: str, includes: list[Path]) -> str:
-    """What the compiler says about the library's cases."""
+def diagnostics(library: str, includes: list[Path]) -> str:
+    """Returns what the compiler says about the library's cases."""
     sources = sorted((CASES / library).glob("*.cpp"))
     assert sources
     command = ["g++", "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only", f"-I{OWN_HEADER}"]
@@ -39,7 +39,7 @@ def complaints(library: str, includes: list[Path]) -> str:
     ids=["11.8", "13.0"],
 )
 def test_cuda_cases_compile_against_the_wheels(wheels, projects):
-    assert complaints("cuda", list(wheels(*projects).glob("nvidia/*/include"))) == ""
+    assert diagnostics("cuda", list(wheels(*projects).glob("nvidia/*/include"))) == ""
 
 
 @pytest.mark.skipif(not GIVEN, reason="LEAKMATRIX_TEST_HEADERS is not set")
@@ -48,4 +48,4 @@ def test_cases_compile_against_given_headers(folder):
     library, version = folder.name.split("-", 1)
     if library not in ("cuda", "npp"):
         version = max((f.name.removeprefix("cuda-") for f in folder.parent.glob("cuda-*")), key=sort_key)
-    assert complaints(library, [folder / "include", folder.parent / f"cuda-{version}/include"]) == ""
+    assert diagnostics(library, [folder / "include", folder.parent / f"cuda-{version}/include"]) == ""

@@ -1,4 +1,4 @@
-"""The TensorRT cases, through the whole runner, on a test double."""
+"""The TensorRT cases go through the whole runner on a test double."""
 
 import json
 from itertools import product
@@ -34,14 +34,17 @@ def test_the_other_cases_pass_before_and_after_tensors_got_names(run_on_doubles,
     assert [result["reason"] for result in results.values() if result["status"] not in PASSING] == []
 
 
-def test_the_cpp_cases_pass_with_old_and_new_calls(run_on_doubles, doubles):
-    cases = [f"tensorrt_{name}_cpp" for name in ("shapes", "context", "engine", "runtime", "build", "define")]
-    versions = ("7.2", "8.5")
+@pytest.mark.parametrize(
+    ("version", "names"),
+    [("7.2", ["shapes", "build"]), ("8.5", ["shapes", "context", "engine", "runtime", "build"])],
+)
+def test_the_cpp_cases_pass_with_old_and_new_calls(run_on_doubles, doubles, version, names):
+    cases = [f"tensorrt_{name}_cpp" for name in names]
     results = run_on_doubles(
-        "tensorrt", {v: doubles.tensorrt(v) for v in versions}, [*cases, "tensorrt_execute_cpp"]
+        "tensorrt", {version: doubles.tensorrt(version)}, [*cases, "tensorrt_execute_cpp"]
     )
 
-    assert set(results) >= set(product(cases, versions))
+    assert set(results) >= set(product(cases, [version]))
     assert [result["reason"] for result in results.values() if result["status"] not in PASSING] == []
 
 

@@ -25,7 +25,7 @@ def step(state):
 
 
 def message(*fields: tuple[int, int | bytes]) -> bytes:
-    """A protocol buffer of small numbers and short strings."""
+    """Encodes a protocol buffer of small numbers and short strings."""
     return b"".join(
         bytes([number << 3, value])
         if isinstance(value, int)
@@ -35,7 +35,7 @@ def message(*fields: tuple[int, int | bytes]) -> bytes:
 
 
 def relu_model() -> bytes:
-    """An ONNX model: y = Relu(x), for floats of the shape [n, 3, w]."""
+    """Returns the ONNX model y = Relu(x), for floats of the shape [n, 3, w]."""
     shape = message((1, message((2, b"n"))), (1, message((1, 3))), (1, message((2, b"w"))))
     floats = message((1, message((1, 1), (2, shape))))
     node = message((1, b"x"), (2, b"y"), (4, b"Relu"))

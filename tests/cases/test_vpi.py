@@ -1,4 +1,4 @@
-"""The VPI cases, through the whole runner, on a test double."""
+"""The VPI cases go through the whole runner on a test double."""
 
 import pytest
 

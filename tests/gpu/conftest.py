@@ -1,4 +1,4 @@
-"""Tests that need a GPU. They run in Docker containers; see docs/development.md for the settings."""
+"""These tests need a GPU. They run in Docker containers; see docs/development.md for the settings."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ OFFLINE = ["--offline"] if os.environ.get("LEAKMATRIX_TEST_OFFLINE") else []
 
 
 def listed(variable, published):
-    """Published versions, unless the variable names folders for them: 9.14=/opt/a,9.19=/opt/b."""
+    """Returns the published versions, unless the variable names folders: 9.14=/opt/a,9.19=/opt/b."""
     pairs = [pair.split("=") for pair in os.environ.get(variable, "").split(",") if pair]
     return {"versions": {version: {"path": path} for version, path in pairs}} if pairs else published
 

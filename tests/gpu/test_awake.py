@@ -1,4 +1,4 @@
-"""What keeps the driver set up must not count as a user of the GPU, or no round could be timed."""
+"""The process that keeps the driver initialised must not count as another user of the GPU."""
 
 import pytest
 

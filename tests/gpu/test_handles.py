@@ -16,7 +16,7 @@ CREATORS = {
 }
 
 
-def twins(library):
+def with_control(library):
     case = {"path": "handles.cpp", "flags": [f"-D{library.upper()}"], "seconds": 4}
     return [{"name": library, **case}, {"name": library + "_tidy", "env": {"TIDY": "1"}, **case}]
 
@@ -27,7 +27,9 @@ def functions(result):
 
 @pytest.mark.parametrize("library", CREATORS)
 def test_a_handle_that_is_never_destroyed_is_a_leak(on_gpu, library):
-    ran = on_gpu({"axes": {"cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0")}, "cases": twins(library)})
+    ran = on_gpu(
+        {"axes": {"cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0")}, "cases": with_control(library)}
+    )
     result, tidy = ran.one(library), ran.one(library + "_tidy")
     assert result["status"] == "leak", result["reason"]
     assert CREATORS[library] in functions(result)
@@ -35,12 +37,12 @@ def test_a_handle_that_is_never_destroyed_is_a_leak(on_gpu, library):
 
 
 def test_a_cudnn_handle_costs_more_if_it_is_never_destroyed(on_gpu):
-    """This release leaks a module even for a handle that is destroyed."""
+    """cuDNN 9.19 leaks a module even for a handle that is destroyed."""
     axes = {
         "cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0"),
         "cudnn": listed("LEAKMATRIX_TEST_CUDNN", "9.19"),
     }
-    ran = on_gpu({"axes": axes, "cases": twins("cudnn")}, "--only", "cudnn=9.19")
+    ran = on_gpu({"axes": axes, "cases": with_control("cudnn")}, "--only", "cudnn=9.19")
     kept, destroyed = (
         {leak["resource"] for leak in ran.one(name)["leaks"]} for name in ("cudnn", "cudnn_tidy")
     )

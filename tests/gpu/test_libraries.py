@@ -1,4 +1,4 @@
-"""Real libraries whose answer is known, and the bundled cases."""
+"""Real libraries and the bundled cases get the verdicts that are known to be right."""
 
 import json
 
@@ -60,10 +60,10 @@ def test_life_cycles_pass(on_gpu):
 def test_an_uncleared_list_is_a_request_that_is_too_large(on_gpu):
     ran = on_gpu({"axes": {"cuda": "12.9"}, "cases": ["cuda_malloc3d_uncleared"]})
     mistake, right = ran.one("cuda_malloc3d_uncleared"), ran.one("cuda_malloc3d")
-    refusal = mistake["out_of_memory"]
-    assert (mistake["status"], refusal["cause"], mistake["leaks"]) == ("failed", "too large", [])
-    assert refusal["asked"] > refusal["free"] > 0
-    assert refusal["requests"][-1] == refusal["asked"] > refusal["requests"][-2]
+    allocation = mistake["out_of_memory"]
+    assert (mistake["status"], allocation["cause"], mistake["leaks"]) == ("failed", "too large", [])
+    assert allocation["asked"] > allocation["free"] > 0
+    assert allocation["requests"][-1] == allocation["asked"] > allocation["requests"][-2]
     assert right["status"] == "clean", right["reason"]
 
 

@@ -1,4 +1,4 @@
-"""Planted leaks and their tidy twins."""
+"""Each planted leak is found, and the same loop without the leak passes."""
 
 import pytest
 
@@ -23,7 +23,7 @@ OTHER_FORMS = {
 }
 
 
-def twins(kinds):
+def with_controls(kinds):
     return [
         {"name": kind + suffix, "path": "planted.cpp", "env": {"KIND": kind, **env}}
         for kind in kinds
@@ -31,7 +31,7 @@ def twins(kinds):
     ]
 
 
-def check_twins(ran, planted, cuda):
+def check_pairs(ran, planted, cuda):
     for kind, (resource, rate, function, call) in planted.items():
         result, tidy = ran.one(kind, cuda=cuda), ran.one(kind + "_tidy", cuda=cuda)
         assert (result["status"], tidy["status"] in ("clean", "bounded")) == ("leak", True), (
@@ -50,13 +50,13 @@ def check_twins(ran, planted, cuda):
 
 @pytest.mark.parametrize("cuda", CUDAS)
 def test_each_planted_leak_is_found(on_gpu, cuda):
-    ran = on_gpu({"axes": {"cuda": cuda}, "cases": twins(PLANTED)})
-    check_twins(ran, PLANTED, cuda)
+    ran = on_gpu({"axes": {"cuda": cuda}, "cases": with_controls(PLANTED)})
+    check_pairs(ran, PLANTED, cuda)
     assert ran.code == 1
 
 
 def test_arrays_and_mappings_are_counted(on_gpu):
-    check_twins(on_gpu({"axes": {"cuda": "13.0"}, "cases": twins(OTHER_FORMS)}), OTHER_FORMS, "13.0")
+    check_pairs(on_gpu({"axes": {"cuda": "13.0"}, "cases": with_controls(OTHER_FORMS)}), OTHER_FORMS, "13.0")
 
 
 def test_destroying_a_context_releases_what_it_owned(on_gpu):

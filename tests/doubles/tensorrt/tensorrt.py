@@ -134,7 +134,7 @@ class IBuilderConfig:
 
 
 def _plan(network, config):
-    """The smallest and largest shape of each input, or None where TensorRT would refuse to build."""
+    """Returns each input's smallest and largest shape, or None if TensorRT would refuse to build."""
     ranges = config._profile._ranges if config._profile else {}
     inputs = {t.name: ranges.get(t.name) if -1 in t.shape else [t.shape] * 2 for t in network._inputs}
     has_workspace = _VERSION >= (8, 4) or config.max_workspace_size

@@ -1,4 +1,4 @@
-// It refuses what VPI's headers forbid, and loses LEAK bytes in each stream wrapper.
+// This double refuses what VPI's headers forbid, and loses LEAK bytes in each stream wrapper.
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>

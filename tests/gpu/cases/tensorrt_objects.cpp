@@ -1,27 +1,23 @@
-// Makes one TensorRT object of the kind in KIND each step. With TIDY set, it destroys it again.
+// Makes one TensorRT object of the kind in KIND each step. It never destroys it.
 #include <map>
 
 #include "inference.h"
 
-static const bool tidy = getenv("TIDY");
 static Inference *inference;
 
 static void context() {
   IExecutionContext *made = inference->engine->createExecutionContext();
   LM_CHECK(!made || !made->executeV2(inference->buffers));
-  if (tidy) delete made;
 }
 
 static void engine() {
   ICudaEngine *made = inference->runtime->deserializeCudaEngine(inference->plan.data(), inference->plan.size());
   LM_CHECK(!made);
-  if (tidy) delete made;
 }
 
 static void runtime() {
   IRuntime *made = createInferRuntime(logger);
   LM_CHECK(!made);
-  if (tidy) delete made;
 }
 
 void *setup() {
