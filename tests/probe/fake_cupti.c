@@ -1,7 +1,11 @@
 // A double of CUPTI and of the few driver calls that it reports. Like the real one, it never frees
 // what it allocates for a context.
+#define _GNU_SOURCE
+#include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *names[] = {0, "cuMemAlloc_v2", "cuMemFree_v2", "cuStreamCreate"};
 static void (*callback)(void *, int, uint32_t, const void *);
@@ -28,4 +32,22 @@ void next_context(void) {
   context++;
   kept = malloc(100000);
   callback(0, 3, 1, &context);
+}
+
+// It keeps a block for each thread, which libc frees when the thread ends. The case's own leak is made
+// by a call from libc, so that it does not come from this library's code.
+static void *serve(void *text) {
+  static pthread_key_t key;
+  static int has_key;
+  if (!has_key++) pthread_key_create(&key, free);
+  pthread_setspecific(key, malloc(23000));
+  char *leaked;
+  return asprintf(&leaked, "%s", (char *)text) < 0 ? NULL : leaked;
+}
+
+void serve_in_threads(int count, int leaked_bytes) {
+  char text[leaked_bytes];
+  memset(text, 'x', leaked_bytes);
+  text[leaked_bytes - 1] = 0;
+  for (pthread_t thread; count--; pthread_join(thread, NULL)) pthread_create(&thread, NULL, serve, text);
 }

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from leakmatrix.probe import kit
-from leakmatrix.probe.cell.counters import NOTE_EXIT, WILL_TRACE, SharedCounters
+from leakmatrix.probe.cell.counters import NOTE_EXIT, TRACE, WILL_TRACE, SharedCounters
 from leakmatrix.stacks.cache import Cache
 
 START = """
@@ -24,8 +24,8 @@ def heap():
 
 @pytest.fixture
 def watched(tmp_path):
-    def run(script):
-        counters = SharedCounters(str(tmp_path / "counters"), WILL_TRACE | NOTE_EXIT)
+    def run(script, flags=WILL_TRACE):
+        counters = SharedCounters(str(tmp_path / "counters"), flags | NOTE_EXIT)
         probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
         env = os.environ | {"LD_PRELOAD": str(probe), "LEAKMATRIX_BOARD": counters.path}
         subprocess.run([sys.executable, "-S", "-c", START + script], env=env, check=True, timeout=60)
@@ -34,15 +34,28 @@ def watched(tmp_path):
     return run
 
 
-def test_levels_are_those_of_the_living_tree(watched):
+def test_levels_are_those_of_the_calling_process(watched):
     watched("""
 before = heap()
 c.malloc(10**6)
 if not os.fork():
-    c.malloc(10**6)
-    os._exit(round((heap() - before) / 10**6))
-assert os.WEXITSTATUS(os.wait()[1]) == 2 and round((heap() - before) / 10**6) == 1
+    c.malloc(3 * 10**6)
+    os._exit(round(heap() / 10**6))
+assert os.WEXITSTATUS(os.wait()[1]) == 3 and round((heap() - before) / 10**6) == 1
 """)
+
+
+def test_a_process_switches_tracing_for_itself_and_its_forks(watched):
+    script = """
+c.leakmatrix_trace(0)
+c.malloc(700_000)
+if not os.fork():
+    os._exit(not c.malloc(700_000))
+os.wait()
+os.system("python3 -S -c 'import os; kept = bytes(900_000); os._exit(0)'")
+"""
+    sites = watched(script, TRACE).sites()
+    assert [site.amount // 100_000 for site in sites if 700_000 <= site.amount < 10**6] == [9]
 
 
 def test_a_window_of_tracing_starts_afresh(watched):

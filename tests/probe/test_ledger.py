@@ -22,19 +22,20 @@ cuda = ctypes.CDLL(os.environ["LEAKMATRIX_CUPTI"])
 def levels_after(tmp_path):
     cupti = tmp_path / "libcupti.so"
     subprocess.run(
-        ["gcc", "-shared", "-fPIC", Path(__file__).with_name("fake_cupti.c"), "-o", cupti], check=True
+        ["gcc", "-shared", "-fPIC", "-pthread", Path(__file__).with_name("fake_cupti.c"), "-o", cupti],
+        check=True,
     )
 
     def run(script):
-        board = SharedCounters(str(tmp_path / "board"), 0)
+        counters = SharedCounters(str(tmp_path / "counters"), 0)
         probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
         env = os.environ | {
             "LD_PRELOAD": str(probe),
-            "LEAKMATRIX_BOARD": board.path,
+            "LEAKMATRIX_BOARD": counters.path,
             "LEAKMATRIX_CUPTI": str(cupti),
         }
         subprocess.run([sys.executable, "-S", "-c", START + script], env=env, check=True)
-        return board.processes()[0].levels()
+        return counters.processes()[0].levels()
 
     return run
 
@@ -54,3 +55,9 @@ def test_a_context_takes_what_it_owns_with_it(levels_after):
 def test_what_cupti_keeps_is_not_the_cases_heap(levels_after):
     few, many = (levels_after(f"for _ in range({count}): cuda.next_context()")["heap"] for count in (1, 100))
     assert abs(many - few) < 50_000
+
+
+def test_cuptis_block_for_a_thread_hides_no_leak_when_libc_frees_it(levels_after):
+    script = "cuda.serve_in_threads({}, 32_000)"
+    few, many = (levels_after(script.format(count))["heap"] for count in (10, 210))
+    assert (many - few) / 200 == pytest.approx(32_000, rel=0.01)

@@ -1,6 +1,7 @@
-"""The probe must load on old systems."""
+"""The probe must load on old systems, and its files depend on each other one way."""
 
 import ast
+import re
 import subprocess
 
 from leakmatrix.probe import build, kit
@@ -24,3 +25,19 @@ def test_what_runs_in_a_cell_is_python_3_6():
         if isinstance(node, ast.ImportFrom) and not node.level
     }
     assert imported and imported.isdisjoint({"__future__", "dataclasses", "leakmatrix"})
+
+
+def test_a_native_file_uses_only_those_before_it(tmp_path):
+    order = re.findall(r"^// == (\w+)\.c$", (build.NATIVE / "probe.h").read_text(), re.MULTILINE)
+    sources = sorted(build.NATIVE.glob("*.c"))
+    assert sorted(order) == [source.stem for source in sources]
+    subprocess.run(["gcc", *build.FLAGS, "-O0", "-Werror", "-c", *sources], cwd=tmp_path, check=True)
+
+    def symbols(name, which):
+        listed = subprocess.check_output(["nm", "--extern-only", which, tmp_path / f"{name}.o"], text=True)
+        return {line.split()[-1] for line in listed.splitlines()}
+
+    used = set()
+    for name in order:
+        assert not used & symbols(name, "--defined-only"), f"An earlier file uses {name}.c."
+        used |= symbols(name, "--undefined-only")

@@ -5,7 +5,7 @@ from typing import Literal
 
 Resource = Literal[
     "device", "pinned", "heap", "mapped", "stream", "event",
-    "context", "module", "graph", "texture", "fd", "thread",
+    "context", "module", "graph", "texture", "fd", "thread", "resident",
 ]  # fmt: skip
 
 
@@ -33,6 +33,7 @@ TABLE: dict[Resource, ResourceInfo] = {
     "texture": ResourceInfo("texture", on_gpu=True),
     "fd": ResourceInfo("file descriptor", takes="opens", releases="closes"),
     "thread": ResourceInfo("thread", takes="starts", releases="ends"),
+    "resident": ResourceInfo("resident memory", in_bytes=True, takes="fills", releases="frees"),
 }
 
 RESOURCES: tuple[Resource, ...] = tuple(TABLE)

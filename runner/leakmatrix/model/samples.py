@@ -40,7 +40,11 @@ class Series(Record):
     ledger: dict[Resource, list[Count]] = {}
     """Exact counts. For a loop, the lowest after any iteration since the sample before."""
     gauge: dict[Resource, list[Count | None]] = {}
-    """Readings. For heap and mapped memory, only what the ledger does not account for."""
+    """Readings. For heap, mapped and resident memory, only what the ledger does not account for."""
+    held: list[Count | None] = []
+    """All the memory that the tree really holds, of which the resident gauge is a part. It may be empty."""
+    capacity: list[Count | None] = []
+    """How much the tree could hold without asking the kernel for more. It may be empty."""
     pools: list[PoolSeries] = []
     """The memory pools of the frameworks that the program used."""
 
@@ -51,6 +55,7 @@ class Series(Record):
             len(self.seconds),
             *map(len, self.ledger.values()),
             *map(len, self.gauge.values()),
+            *(len(column) for column in (self.held, self.capacity) if column),
             *(len(column) for p in self.pools for column in (p.live, p.reserved, p.counted) if column),
         }
         if len(lengths) > 1:
@@ -79,6 +84,8 @@ class Lifetime(Record):
 class Site(Draft):
     resource: Resource
     call: str
+    pool: str | None = None
+    """The pool that reported its blocks through leakmatrix.h, if one did."""
     stack: list[Frame]
     python_line: str | None = None
     named_calls: list[str] = []
@@ -97,7 +104,7 @@ class Trace(Record):
     sites: list[Site] = []
     pool_lines: list[PoolLine] = []
     descriptor: str | None = None
-    """What most file descriptors point to."""
+    """What most of the file descriptors that were opened during the loop point to."""
 
 
 class Peaks(Record):
@@ -108,10 +115,48 @@ class Peaks(Record):
     highest: Annotated[list[Count], Field(min_length=1)]
 
 
+class PoolUse(Record):
+    """The live bytes of a pool that reports through leakmatrix.h, in one process of a program."""
+
+    name: str
+    resource: Resource
+    backing: Resource
+    """The resource as which the ledger counts the pool's memory."""
+    at_exit: Count
+    peak: Count
+
+
 class Process(Record):
     name: str
+    identity: str | None = None
+    """A digest of its ancestors' names and its command line, without numbers and temporary names."""
     at_exit: dict[Resource, Count]
     peaks: dict[Resource, Peaks]
+    held: Count | None = None
+    """The most memory that it was seen really to hold."""
+    capacity: Count | None = None
+    """The most that it could have held without asking the kernel for more."""
+    pools: list[PoolUse] = []
+
+
+class Coverage(Record):
+    """The parts of a process tree that the probe could not see into."""
+
+    unwatched: list[str] = []
+    """The paths of programs into which the probe cannot be loaded."""
+    uncounted: list[str] = []
+    """The names of programs whose allocator is linked in, so that only its resident memory is seen."""
+    sanitized: list[str] = []
+    """The names of programs in which a sanitizer holds freed memory back."""
+    without_slot: Count = 0
+    """How many processes found no room in the shared counters."""
+
+
+class Crash(Record):
+    """The crash of a process that a shell started, or of a daemon. No exit status need show it."""
+
+    program: str
+    signal: int
 
 
 class Ending(Record):
@@ -122,6 +167,9 @@ class Ending(Record):
     cut_short: bool = False
     """The process ended before its loop did."""
     left_behind: int = 0
+    left_working: bool = False
+    """What it left behind was still taking memory when the wait for it was given up."""
+    crash: Crash | None = None
     seconds: Measure = 0
     errors: list[str] = []
     log: str = ""
@@ -129,7 +177,7 @@ class Ending(Record):
     @property
     def is_good(self) -> bool:
         """Whether the process ran to its own end, and reported no error."""
-        return not (self.code or self.stopped or self.cut_short or self.errors)
+        return not (self.code or self.stopped or self.cut_short or self.errors or self.crash)
 
 
 class FailedAllocation(Record):
@@ -155,6 +203,10 @@ class Recording(Draft):
     """Whether CUDA calls were counted."""
     hooked: bool = True
     """Whether the probe was loaded at all."""
+    coverage: Coverage | None = None
+    """Samples that were stored before resident memory was weighed have none."""
+    descriptor: str | None = None
+    """What most of a program's newest file descriptors point to."""
     trace: Trace = Trace()
     processes: list[Process] = []
     sites: list[Site] = []

@@ -10,6 +10,13 @@ from pathlib import Path
 
 NATIVE = Path(__file__).resolve().parent / "native"
 LIBRARY = "libleakmatrix.so"
+FLAGS = (
+    *("-std=gnu11", "-O2", "-Wall", "-fPIC", "-fvisibility=hidden", "-ftls-model=initial-exec"),
+    *("-fno-builtin", "-fno-stack-protector", "-U_FORTIFY_SOURCE"),
+    "-fasynchronous-unwind-tables",  # std::bad_alloc is thrown through the probe's operator new.
+)
+_TIMEOUT_S = 300
+"""The build takes a few seconds, so a compiler that takes this long is stuck."""
 
 
 def build(folder: Path) -> None:
@@ -22,19 +29,18 @@ def build(folder: Path) -> None:
     libdl = folder / "libdl.so.2"
     stand_in = ["-Wl,-soname,libdl.so.2", "-xc", os.devnull, "-o", str(libdl)]
     probe = [
-        *("-std=gnu11", "-O2", "-Wall", "-fPIC", "-fvisibility=hidden", "-ftls-model=initial-exec"),
-        *("-fno-builtin", "-fno-stack-protector", "-U_FORTIFY_SOURCE"),
+        *FLAGS,
         *map(str, sorted(NATIVE.glob("*.c"))),
         *("-lgcc", "-Wl,-z,now", "-Wl,--no-as-needed", str(libdl), "-o", str(folder / LIBRARY)),
     ]
     for arguments in (stand_in, probe):
         command = [*compiler, "-shared", "-nostdlib", *arguments]
-        subprocess.run(command, check=True, capture_output=True, timeout=300)
+        subprocess.run(command, check=True, capture_output=True, timeout=_TIMEOUT_S)
     libdl.unlink()
 
 
 def source_digest() -> str:
-    """Names one build: these sources, these flags, this processor."""
+    """Returns a name for the build of these sources, with these flags, for this processor."""
     files = [*sorted(NATIVE.glob("*.[ch]")), Path(__file__)]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     return f"{platform.machine()}-{digest.hexdigest()[:16]}"

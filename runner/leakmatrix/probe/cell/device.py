@@ -1,4 +1,4 @@
-"""The GPU memory gauge: what NVML says that the case's processes hold."""
+"""Asks NVML how much GPU memory the case's processes hold."""
 
 import ctypes
 from typing import Any, Dict, List, Optional, Set
@@ -7,7 +7,9 @@ from . import procfs
 
 _UNAVAILABLE = (1 << 64) - 1
 _MAX_PROCESSES = 512
-# Each version of the call, with its record's length in 64-bit words. All start with pid and bytes.
+"""No GPU has the memory for more contexts than this."""
+# These are the versions of the call, with their records' lengths in 64-bit words.
+# Every record starts with pid and bytes.
 _PROCESS_CALLS = (("_v3", 3), ("_v2", 3), ("", 2))
 
 
@@ -50,10 +52,10 @@ class DeviceGauge:
         return memory[1] if memory else None
 
     def used(self, pids: List[int]) -> Optional[int]:
-        """Bytes held by these processes, or None where that cannot be told from what others hold."""
+        """Returns the bytes that these processes hold, or None if that cannot be told from others'."""
         listed = self._processes()
         if listed is None:
-            return procfs.meminfo("NvMapMemUsed") or None  # Jetson
+            return procfs.meminfo("NvMapMemUsed") or None  # A Jetson has no NVML.
         ours = set(pids) & set(listed)
         if not ours and (self._ours & set(listed) or self._uses_gpu(pids)):
             # Older drivers give the host's pids. If just one is new, that is the case.

@@ -1,10 +1,12 @@
-"""What /proc and the cgroup say about the case's processes. A process that is gone reads as empty."""
+"""Reads what /proc and the cgroup say about the case's processes. A process that is gone reads as empty."""
 
 import os
 import re
 from typing import Dict, List, NamedTuple
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
+BLOCK = 512
+"""This is the unit of st_blocks."""
 _HAS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 
 
@@ -14,6 +16,12 @@ class Mapping(NamedTuple):
     access: str
     offset: int
     path: str
+
+
+class OpenFile(NamedTuple):
+    target: str
+    inode: int
+    size: int
 
 
 def read(path: str) -> str:
@@ -43,24 +51,39 @@ def parse_map(text: str) -> List[Mapping]:
 
 
 def _status(pid: int) -> List[str]:
-    """The fields of stat that follow the name: state, parent, ..."""
+    """Returns the fields of stat that follow the name, starting with the state and the parent."""
     return read(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
 def threads(pid: int) -> int:
-    """How many threads a process has; 0 once it has ended."""
+    """Returns how many threads a process has, or 0 once it has ended."""
     status = _status(pid)
     return int(status[17]) if status and (status[0] != "Z" or int(status[17]) > 1) else 0
 
 
+def is_at_work(pid: int) -> bool:
+    """Returns whether one of a process's threads runs, waits for a processor or waits for the disk."""
+    states = (
+        read(f"/proc/{pid}/task/{task}/stat").rpartition(") ")[2][:1] for task in entries(f"/proc/{pid}/task")
+    )
+    return any(state in ("R", "D") for state in states)
+
+
+def sizes(path: str) -> Dict[str, int]:
+    """Returns, in bytes, the fields of a file such as meminfo that are given in kB."""
+    return {
+        name: int(kib) * 1024 for name, kib in re.findall(r"^(\w+):\s+(\d+) kB", read(path), re.MULTILINE)
+    }
+
+
 def resident_bytes(pid: int) -> int:
-    """Resident memory that is not backed by a file."""
+    """Returns the resident memory that is not backed by a file."""
     pages = read(f"/proc/{pid}/statm").split()
     return (int(pages[1]) - int(pages[2])) * PAGE if pages else 0
 
 
 def descendants() -> List[int]:
-    """Every process below this one, which adopts orphans."""
+    """Returns every process below this one, which adopts orphans."""
     children: Dict[int, List[int]] = {}
     if not _HAS_CHILDREN:
         for pid in map(int, filter(str.isdigit, entries("/proc"))):
@@ -74,12 +97,11 @@ def descendants() -> List[int]:
 
 
 def meminfo(name: str) -> int:
-    found = re.search(rf"^{name}:\s+(\d+) kB", read("/proc/meminfo"), re.MULTILINE)
-    return int(found.group(1)) * 1024 if found else 0
+    return sizes("/proc/meminfo").get(name, 0)
 
 
 def available_memory() -> int:
-    """The host's available memory, or the cgroup's limit if that is lower."""
+    """Returns the host's available memory, or the cgroup's limit if that is lower."""
     limits = read("/sys/fs/cgroup/memory.max"), read("/sys/fs/cgroup/memory/memory.limit_in_bytes")
     return min([meminfo("MemAvailable"), *(int(limit) for limit in limits if limit.strip().isdigit())])
 

@@ -1,20 +1,42 @@
 """Takes samples of a process tree from outside, so that sampling costs the case no memory."""
 
 import collections
+import functools
 import json
-import os
 import re
 import resource
 import time
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
-from . import procfs, symbols
-from .counters import COUNTED, Process, SharedCounters, Site
+from . import notes, procfs, symbols
+from .counters import COUNTED, OTHER_ALLOCATOR, RESOURCES, Process, SharedCounters, Site, text
+from .coverage import coverage
+from .descriptors import OpenFiles
 from .device import DeviceGauge
 from .messages import resources, samples
 from .pools import PoolTable
+from .procfs import OpenFile
+from .resident import ResidentGauge, Weight
 
 _MAX_THREADS = 2048
+"""A leak of threads is plain long before this, and a host bears this many."""
+_MAX_DESCRIPTORS = 1 << 16
+"""A container's own limit may be a billion, which the kernel's memory would not bear."""
+
+
+class History:
+    """Keeps what the samples showed of one process."""
+
+    def __init__(self) -> None:
+        self.descriptor_counts: List[int] = []
+        self.most_files: List[OpenFile] = []
+        self.heaviest: Optional[Weight] = None
+
+    def add(self, files: List[OpenFile], weight: Optional[Weight]) -> None:
+        self.descriptor_counts.append(len(files))
+        self.most_files = max(files, self.most_files, key=len)
+        if weight:
+            self.heaviest = Weight(*map(max, weight, self.heaviest or weight))
 
 
 class Sampler:
@@ -26,10 +48,17 @@ class Sampler:
         self.gauge: Dict[resources.Resource, List[Optional[int]]] = collections.defaultdict(list)
         self.levels: Dict[resources.Resource, int] = {}
         self.counted: Dict[resources.Resource, int] = {}
-        """The ledger's part of `levels`."""
+        """This is the ledger's part of `levels`."""
         self.maps: Dict[int, str] = {}
         self.seen_ns: Dict[int, int] = {}
         self.pools = PoolTable()
+        self.resident = ResidentGauge(counters)
+        self.histories: Dict[int, History] = collections.defaultdict(History)
+        """Their keys are the processes' serial numbers."""
+        self.files: List[OpenFile] = []
+        """The tree had these open at the last sample."""
+        self._open_files: Dict[int, OpenFiles] = {}
+        self._weights: Dict[float, Optional[Weight]] = {}
         self._device = device
         self._threads: Dict[int, int] = {}
         self._mapped: Tuple[List[int], int] = ([], 0)
@@ -38,26 +67,27 @@ class Sampler:
         self.room = self.free_room()
 
     def free_room(self) -> Dict[resources.Resource, int]:
-        """How much of each resource that can run out is left."""
+        """Returns how much of each resource that can run out is left."""
         host = procfs.available_memory()
         room: Dict[resources.Resource, int] = {
             "heap": host,
             "mapped": host,
             "pinned": host,
+            "resident": host,
             "thread": _MAX_THREADS,
         }
-        room["fd"] = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1 << 16)
+        room["fd"] = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], _MAX_DESCRIPTORS)
         room["device"] = (self._device and self._device.free()) or host
         return room
 
     def living(self) -> Dict[int, Process]:
-        """The processes that are alive, by slot."""
-        alive = {slot: process for slot, process in enumerate(self.counters.processes()) if process.alive}
-        self._threads = {process.pid: procfs.threads(process.pid) for process in alive.values()}
-        for process in alive.values():
-            if process.pid and self._threads.get(process.pid) == 0:
-                process.alive = 0  # it was killed before it could say so
-        return {slot: process for slot, process in alive.items() if process.alive}
+        """Returns the processes that are alive, by slot."""
+        alive = self.counters.living()
+        self._threads = {slot: procfs.threads(process.pid) for slot, process in alive.items()}
+        for slot, process in alive.items():
+            if not self._threads[slot]:
+                self.counters.mark_ended(slot, process.pid)  # It was killed before it could say so.
+        return {slot: process for slot, process in alive.items() if self._threads[slot]}
 
     def take(self, x: float, seconds: float, floors: Optional[Dict[resources.Resource, int]] = None) -> None:
         """Adds a sample. `floors` are the lowest levels since the last one, where those are known."""
@@ -72,31 +102,63 @@ class Sampler:
         self.seconds.append(seconds)
         for name, level in self.levels.items():
             self.ledger[name].append(min(level, floors[name]) if floors else level)
+        weight = self._weights[x] = self._read_processes(processes)
+        explained = self.counted["heap"] + self.counted["mapped"] + self.counted["pinned"]
         readings: Dict[resources.Resource, Optional[int]] = {
-            "fd": sum(len(procfs.entries(f"/proc/{pid}/fd")) for pid in pids),
+            "fd": len(self.files),
             "thread": sum(self._threads.values()),
+            "resident": weight.held - explained - sum(p.own_heap for p in processes) if weight else None,
         }
         if self._device:
             readings["device"] = self._device.used(pids)
         for name, reading in readings.items():
             self.gauge[name].append(reading)
             self.levels[name] = max(self.levels.get(name, 0), reading or 0)
+        self.levels["resident"] = readings["resident"] or 0
+
+    def _read_processes(self, processes: List[Process]) -> Optional[Weight]:
+        """Reads their descriptors, and returns their weight unless none of them has one."""
+        self._open_files = {p.serial: self._open_files.get(p.serial) or OpenFiles(p.pid) for p in processes}
+        self.files, weights = [], []
+        seen: Set[int] = set()
+        for process in processes:
+            files = self._open_files[process.serial].read()
+            weight = self.resident.now(process, files, seen)
+            self.histories[process.serial].add(files, weight)
+            self.files += files
+            weights += [weight] if weight else []
+        return Weight(*map(sum, zip(*weights))) if weights else None
+
+    def _reported_pools(self) -> List[Dict[str, object]]:
+        """Returns the levels of the pools that report through leakmatrix.h, summed over the tree."""
+        live: Dict[Tuple[str, int, int], int] = collections.Counter()
+        for process in self.counters.living().values():
+            for pool in process.pool[: process.pools]:
+                live[text(pool.name), pool.resource, pool.backing] += pool.bytes
+        return [
+            {"name": name, "resource": RESOURCES[kind], "backing": RESOURCES[backing], "live": level}
+            for (name, kind, backing), level in live.items()
+        ]
 
     def add_pools(self, report: bytes) -> None:
-        """Adds to the last sample what the paused process read from its frameworks' pools."""
-        self.pools.add(json.loads(report or b"[]"), self.counted)
+        """Adds to the last sample the frameworks' pools, as the paused process read them, and C pools."""
+        self.pools.add([*json.loads(report or b"[]"), *self._reported_pools()], self.counted)
         for name in COUNTED:
             self.levels[name] += self.pools.correction(name)
 
     def weigh(self, pid: int) -> None:
         """Adds what the counters missed in the paused process: heap by malloc's word, and other mappings."""
         header = self.counters.header
-        root = next((p for p in self.counters.processes() if p.alive and p.pid == pid), None)
+        root = next((process for process in self.counters.living().values() if process.pid == pid), None)
         heap = mapped = None
-        if root:
-            counted = root.levels()
+        if root and not root.traits & OTHER_ALLOCATOR:
+            counted, resident = root.levels(), self.gauge["resident"]
             heap = header.malloc_used - counted["heap"] - root.own_heap
             mapped = self._mapped_beyond(pid, header.malloc_system + root.own_bytes + counted["mapped"])
+            if resident[-1] is not None:  # All of malloc's memory is explained, even its holes.
+                self.levels["resident"] = resident[-1] = resident[-1] - (
+                    header.malloc_system - counted["heap"] - root.own_heap
+                )
         readings: Dict[resources.Resource, Optional[int]] = {"heap": heap, "mapped": mapped}
         for name, reading in readings.items():
             self.gauge[name].append(reading)
@@ -117,43 +179,43 @@ class Sampler:
 
     def load_maps_left_at_exit(self) -> None:
         for slot in range(len(self.counters.processes())):
-            path = f"{self.counters.path}.{slot:04d}"
-            if os.path.exists(path):
-                self.maps[slot] = procfs.read(path)
-                os.unlink(path)
+            left = notes.map_at_exit(self.counters, slot)
+            if left:
+                self.maps[slot] = left
 
     def stacks(self, sites: List[Site]) -> List[List[samples.Frame]]:
-        maps = {slot: procfs.parse_map(self.maps.get(slot, "")) for slot in {s.process for s in sites}}
-        return [symbols.frames(site.frames[: site.depth], maps[site.process]) for site in sites]
+        """A site's addresses are read with the last map before its library could have been unloaded."""
+        unloads = {
+            slot: notes.maps_before_unloads(self.counters, slot) for slot in {s.process for s in sites}
+        }
+        parse = functools.lru_cache(maxsize=None)(procfs.parse_map)
+        found = []
+        for site in sites:
+            index, last = self.counters.index_of(site), self.maps.get(site.process, "")
+            memory_map = next((saved for count, saved in unloads[site.process] if index < count), last)
+            found.append(symbols.frames(site.frames[: site.depth], parse(memory_map)))
+        return found
 
     def recording(self) -> samples.Recording:
         """Returns what has been sampled so far."""
+        weights = [self._weights.get(x) for x in self.x]
         return samples.Recording(
             series=samples.Series(
                 x=self.x,
                 seconds=self.seconds,
                 ledger=self.ledger,
                 gauge=self.gauge,
+                held=[weight.held if weight else None for weight in weights],
+                capacity=[weight.capacity if weight else None for weight in weights],
                 pools=self.pools.series(),
             ),
             room=self.room,
+            coverage=coverage(self.counters),
             libraries=libraries(list(self.maps.values())),
             out_of_memory=self.counters.out_of_memory(),
         )
 
 
 def libraries(maps: List[str]) -> List[str]:
-    """The shared libraries in these memory maps."""
+    """Returns the shared libraries in these memory maps."""
     return sorted(set(re.findall(r" r-xp \S+ \S+ \S+ +(/.*/lib[^/\n]*\.so[^/\n]*)$", "\n".join(maps), re.M)))
-
-
-def commonest_descriptor(pids: List[int]) -> Optional[str]:
-    """What most of these processes' descriptors point to, with numbers left out."""
-    kinds: "collections.Counter[str]" = collections.Counter()
-    for pid in pids:
-        for fd in procfs.entries(f"/proc/{pid}/fd"):
-            try:
-                kinds[re.sub(r":\[\d+\]$", "", os.readlink(f"/proc/{pid}/fd/{fd}"))] += 1
-            except OSError:
-                continue
-    return kinds.most_common(1)[0][0] if kinds else None

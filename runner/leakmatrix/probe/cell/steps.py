@@ -5,12 +5,14 @@ import random
 import time
 from typing import Dict, List, Optional, Tuple
 
+from .activity import StartUps
 from .child import Child
 from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
+from .descriptors import new_descriptor
 from .goals import allowed_growth
 from .messages import protocol, resources, samples
 from .pools import traced_lines
-from .sampler import Sampler, commonest_descriptor
+from .sampler import Sampler
 
 _MAX_WINDOW_S = 0.25
 """A slow loop is sampled at least this often, so that its limits are checked in time."""
@@ -19,7 +21,7 @@ _MAX_WINDOW_BYTES = 64 << 20
 _SNAPSHOTS = 4
 """A site must grow three times in a row to count as steady."""
 _SITES_KEPT = 12
-"""For each resource. Sites beyond these are too small to name."""
+"""This many are kept for each resource and pool. Further ones are too small to name."""
 
 
 def next_sample(done: int, end: int, horizon: float, jitter: random.Random) -> int:
@@ -41,7 +43,10 @@ class StepWatch:
         self._elapsed = 0.0
         self._why: samples.PauseReason = "ended"
         self._traced: Optional[Tuple[samples.Trace, List[Site]]] = None
+        self._start_ups = StartUps(sampler.counters, child.pid)
+        child.follow(sampler.counters)
         self._paused = self._await_sample()
+        self._files_at_start = sampler.files
         self._sampler.save_maps()
         self._start = dict(sampler.levels)
         sampler.room = sampler.free_room()
@@ -60,12 +65,19 @@ class StepWatch:
             report = child.receive(_MAX_WINDOW_S)
         first = not self._sampler.x
         self._elapsed += 0 if first else time.monotonic() - started
+        self._start_ups.wait(self._sleep)
         self._sampler.take(
             header.iteration, self._elapsed, None if first else dict(zip(COUNTED, header.floor))
         )
         self._sampler.weigh(child.pid)
         self._sampler.add_pools(report)
         return True
+
+    def _sleep(self, seconds: float) -> bool:
+        """Waits while the loop is paused, and returns whether its process is still running."""
+        self._child.progress()
+        self._child.receive(seconds)
+        return self._child.running
 
     def _run_window(self, until: int, goal: protocol.Goal) -> None:
         header = self._header
@@ -136,6 +148,7 @@ class StepWatch:
             samples.Site(
                 resource=RESOURCES[site.resource],
                 call=site.call.decode(),
+                pool=counters.pool_of(site),
                 stack=[],
                 amounts=[amount for amount, _ in history],
                 footprints=[footprint for _, footprint in history],
@@ -143,7 +156,7 @@ class StepWatch:
             )
             for site, history in grown
         ]
-        descriptor = commonest_descriptor([process.pid for process in self._sampler.living().values()])
+        descriptor = new_descriptor(self._files_at_start, self._sampler.files)
         trace = samples.Trace(iterations=iterations, sites=sites, descriptor=descriptor, pool_lines=[])
         self._traced = trace, [site for site, _ in grown]
         return trace
@@ -158,12 +171,14 @@ class StepWatch:
             if site.process in living and history[-1][0] > history[0][0]:
                 grown.append((site, history))
         grown.sort(key=lambda pair: pair[1][0][0] - pair[1][-1][0])
-        by_resource = ([pair for pair in grown if pair[0].resource == r] for r in range(len(RESOURCES)))
-        return [pair for pairs in by_resource for pair in pairs[:_SITES_KEPT]]
+        kinds: Dict[Tuple[int, int], List[Tuple[Site, List[Tuple[int, int]]]]] = {}
+        for site, history in grown:
+            kinds.setdefault((site.resource, site.pool), []).append((site, history))
+        return [pair for _, pairs in sorted(kinds.items()) for pair in pairs[:_SITES_KEPT]]
 
     def finish(self) -> samples.Recording:
-        self._child.send(b".")
         recording = self._sampler.recording()
+        self._child.send(b".")
         if self._traced:  # Stacks are named while the process ends, which takes the CUDA driver a while.
             recording.trace, sites = self._traced
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):

@@ -1,5 +1,5 @@
 // The main() of a C++ case that has none: it loops step() under the supervisor, or times it.
-// The Python twin is cell/driver.py. This file is compiled in the cell, as C or C++.
+// The Python twin is agent/steps.py. This file is compiled in the cell, as C or C++.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

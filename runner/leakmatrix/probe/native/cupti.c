@@ -38,7 +38,7 @@ enum action {
 };
 
 static const struct rule {
-  const char *name;  // without _v2 and _ptsz
+  const char *name;  // The name has no _v2 or _ptsz.
   enum action action;
   int kind;
   enum resource resource;
@@ -130,7 +130,7 @@ static void note_request(i64 bytes, int refused) {
   if (!refused) return;
   oom->asked = bytes;
   oom->held = self->level[DEVICE];
-  oom->free = -1;  // CUPTI forbids CUDA calls in a callback; NVML is safe
+  oom->free = -1;  // CUPTI forbids CUDA calls in a callback, but NVML is safe.
   void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device;
   const char *uuid = getenv("LEAKMATRIX_GPU");
   if (!nvml || !uuid) return;
@@ -162,7 +162,7 @@ static void on_call(const struct rule *rule, const struct call_data *call) {
   const u64 *arguments = call->arguments;
   int succeeded = call->is_exit && !*call->result;
   switch (rule->action) {
-    case DESTROY:  // on entry, because another thread may be given the same handle before this one returns
+    case DESTROY:  // It counts on entry, because another thread may get the same handle before this returns.
       if (!call->is_exit) destroyed = ledger_destroy(rule->kind, arguments[0]);
       else if (!succeeded) ledger_restore(&destroyed);
       break;
@@ -215,7 +215,7 @@ static int attach(void) {
   int (*name_of)(int, uint32_t, const char **) = dlsym(cupti, "cuptiGetCallbackName");
   if (!subscribe || !enable || !name_of) return NOT_LOADED;
   prepare_stacks();
-  cupti_code = code_around(subscribe);
+  set_cupti_code(code_around(subscribe));
   int error = subscribe(&subscriber, callback, NULL);
   for (uint32_t id = 1; id < CALLBACK_IDS && !error; id++)
     if (!name_of(DRIVER_DOMAIN, id, &name) && name && (rule_of[id] = rule_named(name)))
@@ -226,7 +226,7 @@ static int attach(void) {
 }
 
 EXPORT int InitializeInjection(void) {
-  if (board && !self->cupti) {
+  if (counters && !self->cupti) {
     int error = attach();
     self->cupti = error ? -error : 1;
   }

@@ -7,9 +7,9 @@ static void drop(struct entry *entry) {
 }
 
 static void enter(const struct entry *new) {
-  lock();
+  if (!lock()) return;
   struct entry *entry = insert(new->kind, new->handle);
-  if (entry && entry->references) drop(entry);  // the driver reused the handle, so the old one is gone
+  if (entry && entry->references) drop(entry);  // The driver reused the handle, so the old one is gone.
   if (entry) *entry = *new;
   unlock();
   if (entry) change_level(new->resource, new->holding.amount);
@@ -23,7 +23,7 @@ void ledger_create(int kind, enum resource resource, u64 handle, i64 amount, u64
 // Returns what was taken out, whose kind is NONE if the handle was not known.
 struct entry ledger_destroy(int kind, u64 handle) {
   struct entry taken = {0};
-  lock();
+  if (!lock()) return taken;
   struct entry *entry = find(kind, handle);
   if (entry) {
     taken = *entry;
@@ -36,7 +36,7 @@ struct entry ledger_destroy(int kind, u64 handle) {
 
 void ledger_restore(const struct entry *entry) {
   if (!entry->kind) return;
-  lock();
+  if (!lock()) return;
   recharge(&entry->holding);
   unlock();
   enter(entry);
@@ -49,7 +49,7 @@ static int drop_if_owned(struct entry *entry, u64 context) {
 }
 
 void ledger_end_context(u64 context) {
-  lock();
+  if (!lock()) return;
   erase_if(drop_if_owned, context);
   unlock();
 }
@@ -79,7 +79,7 @@ void physical_create(u64 handle, enum resource resource, i64 bytes, const char *
   static u64 serials;
   u64 serial = ADD(serials, 1);
   enter(&(struct entry){serial, 0, PHYSICAL, resource, 0, charge(resource, bytes, bytes, call, (u64)call)});
-  lock();
+  if (!lock()) return;
   refer(HANDLE_ALIAS, handle, serial, 0);
   unlock();
 }
@@ -92,7 +92,7 @@ static int note_if_covering(struct entry *entry, u64 address) {
 }
 
 void physical_retain(u64 handle, u64 address) {
-  lock();
+  if (!lock()) return;
   serial_found = 0;
   erase_if(note_if_covering, address);
   refer(HANDLE_ALIAS, handle, serial_found, 0);
@@ -100,14 +100,14 @@ void physical_retain(u64 handle, u64 address) {
 }
 
 void physical_release(u64 handle) {
-  lock();
+  if (!lock()) return;
   struct entry *alias = find(HANDLE_ALIAS, handle);
   if (alias) unrefer(alias);
   unlock();
 }
 
 void physical_map(u64 address, i64 bytes, u64 handle) {
-  lock();
+  if (!lock()) return;
   struct entry *alias = find(HANDLE_ALIAS, handle);
   refer(MAPPING, address, alias ? alias->owner : 0, bytes);
   unlock();
@@ -115,7 +115,7 @@ void physical_map(u64 address, i64 bytes, u64 handle) {
 
 void physical_unmap(u64 address, i64 bytes) {
   enum { SMALLEST_GRANULE = 1 << 16 };
-  lock();
+  if (!lock()) return;
   for (u64 end = address + bytes; address < end;) {
     struct entry *mapping = find(MAPPING, address);
     address += mapping ? mapping->holding.amount : SMALLEST_GRANULE;

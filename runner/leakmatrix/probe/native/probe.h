@@ -1,52 +1,71 @@
-// What the parts of the native probe share. The probe never calls malloc for its own needs.
+// What the files of the native probe share. The probe never calls malloc for its own needs.
+//
+// The sections below are in the order of the files' layers: a file uses only those above it.
+// tests/probe/test_portability.py checks that from the object files.
 #pragma once
 #define _GNU_SOURCE
 #include <stddef.h>
+#include <time.h>
 
-#include "board.h"
+#include "counters.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define CALLER ((u64)__builtin_return_address(0))
 #define ADD(target, amount) __atomic_add_fetch(&(target), (amount), __ATOMIC_RELAXED)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 #pragma GCC visibility push(hidden)
 
-// process.c. Until the board is open, and without one, `header` and `self` point to private blanks.
-extern struct board *board;
+// == state.c
+// Until the shared file is open, and without one, `header` and `self` point to private blanks.
+extern struct counters *counters;
 extern struct header *header;
-extern struct process *self;
-extern __thread int is_first_thread;
-extern __thread int in_probe;
+extern struct process *self, blank_process;
+extern const i64 *trace_flags;  // These are the header's flags, until the process chooses for itself.
+static inline int is_tracing(void) { return *trace_flags & TRACE; }
+extern char counters_path[1024];
+extern __thread int is_first_thread, in_probe, is_forking;
 extern __thread i64 python_line;
-void lock(void);
+extern void (*on_first_call_in_child)(void);
+// Other libraries' fork handlers may allocate in a child before the probe's own handler has run.
+static inline void notice_fork(void) {
+  if (UNLIKELY(is_forking)) on_first_call_in_child();
+}
+int lock(void) __attribute__((warn_unused_result));  // If it returns 0, the caller skips its bookkeeping.
 void unlock(void);
+void reset_lock(void);
+int wait_briefly(i64 *waiting_since);
 void *own_memory(size_t bytes);
 void free_own_memory(void *memory, size_t bytes);
+void publish_own_bytes(void);
+i64 nanoseconds(clockid_t clock);
+struct moment now(void);
 i64 level_of(const struct process *process, enum resource resource);
 void change_level(enum resource resource, i64 amount);
 void note_peak(enum resource resource);
-
-// sites.c
-struct holding {  // something alive, and who it is charged to
-  i64 amount, footprint;
-  int32_t key, site;
-};
-struct code {  // a library's instructions
+struct code {  // This is the span of a library's instructions.
   u64 start, size;
 };
 static inline int is_in(struct code code, u64 address) { return address - code.start < code.size; }
 struct code code_around(void *function);
-void prepare_stacks(void);
-struct moment now(void);
-struct holding charge(enum resource, i64 amount, i64 footprint, const char *call, u64 caller);
-void recharge(const struct holding *);  // these two need the lock
-void discharge(const struct holding *);
-void enter_window(void);
-void forget_sites(void);
+static inline u64 mix(u64 hash, u64 value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15ull;
+  return hash ^ hash >> 29;
+}
+void append(char *text, size_t size, const char *more);
+void append_number(char *text, size_t size, u64 number);
 
-// table.c; all of it needs the lock. Handles of different kinds may have the same value.
-enum kind { NONE, BLOCK, CUPTI_BLOCK, STACK, HANDLE_ALIAS, PHYSICAL, MAPPING, FIRST_CUDA_KIND };
+// == table.c
+// All of it needs the lock. Handles of different kinds may have the same value.
+enum kind {
+  NONE, BLOCK, CUPTI_BLOCK, STACK, HANDLE_ALIAS, PHYSICAL, MAPPING,
+  FIRST_POOL_KIND, FIRST_CUDA_KIND = FIRST_POOL_KIND + POOLS,
+};
+struct holding {  // This is something alive, with the key and the site that it is charged to.
+  i64 amount, footprint;
+  i64 key : 18, site : 20, window : 26;
+};
 struct entry {
   u64 handle, owner;
   int32_t kind, resource;
@@ -54,19 +73,28 @@ struct entry {
   struct holding holding;
 };
 struct entry *find(int kind, u64 handle);
-struct entry *insert(int kind, u64 handle);  // null when memory is out
+struct entry *insert(int kind, u64 handle);  // It returns null when memory is out.
 void erase(struct entry *);
-void erase_if(int (*doomed)(struct entry *, u64), u64 argument);
+void erase_if(int (*should_erase)(struct entry *, u64), u64 argument);
 void forget_table(void);
 
-// heap.c
-extern struct code cupti_code;
-void forget_tally(void);
+// == sites.c
+extern i64 sites_made;
+void prepare_stacks(void);
+void pause_unwinding(void);
+void resume_unwinding(void);
+struct holding charge(enum resource, i64 amount, i64 footprint, const char *call, u64 caller);
+struct holding charge_pool(int pool, i64 amount, u64 caller);
+void recharge(const struct holding *);  // These three need the lock.
+void discharge(const struct holding *);
+void open_window(void);
+void forget_sites(void);
+int stack_of(u64 caller, void **frames);  // It returns the depth, which is 0 if no stack may be taken.
 
-// mapped.c
-void forget_mappings(void);
+// == block_log.c
+int log_block(void *block, int is_free, u64 caller);
 
-// ledger.c
+// == ledger.c
 void ledger_create(int kind, enum resource, u64 handle, i64 amount, u64 context, const char *call);
 struct entry ledger_destroy(int kind, u64 handle);
 void ledger_restore(const struct entry *);
@@ -76,5 +104,72 @@ void physical_retain(u64 handle, u64 address);
 void physical_release(u64 handle);
 void physical_map(u64 address, i64 bytes, u64 handle);
 void physical_unmap(u64 address, i64 bytes);
+
+// == allocator.c
+extern struct allocator {
+  void *(*malloc)(size_t), *(*calloc)(size_t, size_t), *(*realloc)(void *, size_t);
+  void *(*memalign)(size_t, size_t), *(*aligned_alloc)(size_t, size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
+  int (*posix_memalign)(void **, size_t, size_t);
+  size_t (*usable_size)(void *);  // This is null if the allocator has none of its own.
+  void (*free)(void *);
+  int is_glibc;
+  struct code code;  // This is empty for glibc.
+} allocator;
+extern char early_blocks[4096];
+static inline int is_early(void *block) { return (size_t)((char *)block - early_blocks) < sizeof early_blocks; }
+void *early_block(size_t bytes);
+int find_allocator(void);
+static inline int has_allocator(void) { return !UNLIKELY(!allocator.free) || find_allocator(); }
+i64 size_by_allocator(void *block);
+int mark_counted(void *block);
+int unmark_counted(void *block);
+
+// == mapped.c
+void find_mapping_functions(void);
+int is_mapped(u64 address);  // It needs the lock.
+void forget_mappings(void);
+
+// == pools.c
+
+// == heap.c
+void set_cupti_code(struct code);
+void *count_block(void *block, size_t bytes, const char *call, u64 caller);
+void uncount_block(void *block);
+void *allocate_for(u64 caller, size_t bytes, size_t alignment);
+void release_block(void *block);
+void release_tally(void);
+i64 heap_traits(void);
+
+// == operators.c
+void find_operators(void);
+
+// == cupti.c
+
+// == notes.c
+void note_exit(void);
+void remove_notes(i64 slot);
+
+// == slots.c
+i64 living_slot(i64 pid);
+void claim_slot_after_exec(char **argv, i64 traits);
+void claim_slot_after_fork(const struct process *parent);
+void release_slot(void);
+
+// == environment.c
+void save_environment(void);
+size_t restored_size(char *const *environment);
+char *const *restore_environment(char *const *environment, void *room);
+size_t exports_size(const char *command);
+const char *with_exports(const char *command, char *room);
+
+// == exec.c
+void find_exec_functions(void);
+
+// == wait.c
+void find_wait_functions(void);
+
+// == process.c
+
+// == loop.c
 
 #pragma GCC visibility pop

@@ -1,6 +1,8 @@
-// What is alive, by kind and handle: open addressing with backward-shift deletion, so that churn
-// leaves no tombstones and the table's size follows the live count alone.
+// Holds what is alive, by kind and handle. It uses open addressing with backward-shift deletion, so
+// that churn leaves no tombstones and the table's size follows the live count alone.
 #include "probe.h"
+
+enum { FIRST_CAPACITY = 1024 };  // Most processes never need more, and each pays for touching it.
 
 static struct entry *entries;
 static u64 capacity, used;
@@ -17,7 +19,7 @@ static struct entry *place(int kind, u64 handle) {
 }
 
 static int grow(void) {
-  u64 old_capacity = capacity, new_capacity = capacity ? capacity * 2 : 4096;
+  u64 old_capacity = capacity, new_capacity = capacity ? capacity * 2 : FIRST_CAPACITY;
   struct entry *old = entries, *new = own_memory(new_capacity * sizeof *new);
   if (!new) return 0;
   entries = new;
@@ -55,9 +57,9 @@ void erase(struct entry *entry) {
   used--;
 }
 
-void erase_if(int (*doomed)(struct entry *, u64), u64 argument) {
+void erase_if(int (*should_erase)(struct entry *, u64), u64 argument) {
   for (u64 at = 0; at < capacity; at++)
-    while (entries[at].kind && doomed(&entries[at], argument)) erase(&entries[at]);
+    while (entries[at].kind && should_erase(&entries[at], argument)) erase(&entries[at]);
 }
 
 void forget_table(void) {
