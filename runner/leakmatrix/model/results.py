@@ -36,7 +36,7 @@ class Leak(Record):
 
     resource: Resource
     per_iteration: float | None
-    """Bytes or handles. Null for a program without `{iterations}`, which has only `growth`."""
+    """Bytes or handles. It is null for a program whose turns could not be seen, which has `per_second`."""
     site: str | None = None
     """Who made what survives, as "library: function"."""
     measured_by: Literal["ledger", "gauge"] = "ledger"
@@ -67,6 +67,8 @@ class Leak(Record):
     """What grows is the pool's idle blocks, which the program has freed: fragmentation."""
     accelerating: bool = False
     """The idle blocks grow ever faster, so the rate holds only for the stretch that was judged."""
+    loop: str | None = None
+    """For a plain script, the file and line of the loop or function whose turns `per_iteration` counts."""
     symptom_of: Resource | None = None
     """Set when this growth is the cost of another leak in the same result."""
     seconds_left: float | None = None

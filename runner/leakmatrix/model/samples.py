@@ -79,6 +79,10 @@ class Lifetime(Record):
     last_gap: tuple[Count, Count]
     plateau: tuple[Count, Count]
     """From its last high until it was freed, or the process ended."""
+    cpu_ns: tuple[Count, Count, Count] | None = None
+    """The process's CPU time before the site's first allocation, while it rose, and on its plateau."""
+    freed: bool = False
+    """Whether the program freed most of it in the end."""
 
 
 class Site(Draft):
@@ -105,6 +109,32 @@ class Trace(Record):
     pool_lines: list[PoolLine] = []
     descriptor: str | None = None
     """What most of the file descriptors that were opened during the loop point to."""
+
+
+class Loop(Record):
+    """A loop in a Python script's own code, or a function of it that a library calls again and again."""
+
+    place: str
+    """Its file and line."""
+    function: str | None = None
+    pid: int
+    start_s: Measure
+    end_s: Measure
+    """The times of its first and last samples, on the clock of the whole recording."""
+    cpu_s: Measure
+    series: Series
+    """Its own process's levels. `x` is in turns, and `seconds` leaves out the probe's time."""
+    trace: Trace = Trace()
+
+
+class Activity(Record):
+    """What a program that ran once was doing, and when."""
+
+    cpu_s: list[Measure]
+    """The CPU time of all its processes at each sample of the recording."""
+    between_imports: list[tuple[Measure, Measure]] | None = None
+    """The longer stretches in which Python neither imported nor shut down. It is null without Python."""
+    loops: list[Loop] = []
 
 
 class Peaks(Record):
@@ -211,6 +241,7 @@ class Recording(Draft):
     processes: list[Process] = []
     sites: list[Site] = []
     block_logs: list[BlockLog] = []
+    activity: Activity | None = None
     out_of_memory: FailedAllocation | None = None
     ending: Ending = Ending()
     libraries: list[str] = []

@@ -124,7 +124,10 @@ class FinishSteps(Request[Recording]):
 
 
 class RunProgram(Request[Recording]):
-    """Watches one run of a program. The goal's `iterations` fills in {iterations}."""
+    """Watches one run of a program. The goal's `iterations` fills in {iterations}.
+
+    A run that is traced also has the script agent in its Python processes.
+    """
 
     goal: Goal
 

@@ -1,57 +1,136 @@
-"""Reads a program that was run once."""
+"""Reads a program that was run once, as far as its loop could not be seen from inside (see scripts.py).
 
-from leakmatrix.measurements.leak.lifetimes import is_still_rising, lifetimes
-from leakmatrix.measurements.leak.readings import MIN_SECONDS, Reading, columns, scale_of
-from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Scale, Trend, read_trend
+A native process is read from the lifetimes of its sites. Python is read from its longest stretch
+without imports.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leakmatrix.measurements.leak.lifetimes import course, lifetimes, rose_often
+from leakmatrix.measurements.leak.phases import cpu_between, phases
+from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, scale_of
+from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Trend, read_trend
 from leakmatrix.model.resources import MEMORY, Resource
-from leakmatrix.model.samples import Lifetime, Recording
-from leakmatrix.model.units import KIB
+from leakmatrix.model.samples import Recording
+from leakmatrix.model.units import MIB
+
+UNSEEN_LOOP_S = 3
+"""One call that builds something, such as a parse, seldom grows steadily for this long."""
+_SUSPECT_S = 0.5
+"""Steady growth for less time than this is one-time work."""
+_BUILDING_PACE = 20 * MIB
+"""Code that only builds a structure takes more than this for each second of CPU time."""
+_IDLE_CPU_S, _IDLE_SHARE = 0.05, 1 / 4
+"""A tail that took less CPU time than these, the second as a share of the time before it, is a wait."""
+_BEYOND_A_SEEN_LOOP = MIB
+"""Beside a loop that was seen, the tree must grow this much more than that loop's process did."""
+_CUDA_START_S = 5
+"""Setting up CUDA takes device memory in a few steps, for a good part of a run that is shorter than this."""
+_MANY_DESCRIPTORS = 128
+"""A program that is too short to poll has leaked descriptors if it ends with more than these."""
+_GRAVITY = ("flat", "levelled", "unsure", "growing")
 
 
 def read_single_run(recording: Recording) -> list[Reading]:
-    """A site leaks if it rose many times, and was still rising at the end."""
-    seconds = recording.ending.seconds
+    stretches = recording.activity.between_imports if recording.activity else None
     readings = []
     for (method, resource), points in columns(recording, floors=False).items():
-        scale = scale_of(method, resource)
-        if method == "gauge":
-            trend = _gauge_trend(recording, resource, points, scale)
-            readings += [Reading(resource, method, trend, points)] if trend else []
-            continue
-        lives = sorted(lifetimes(recording, resource), key=lambda pair: -pair[1].peak)
-        many = [(site, life) for site, life in lives if _rose_often(life, resource, seconds)]
-        rising = [(site, life) for site, life in many if is_still_rising(life)]
-        growth = sum(life.peak for _, life in rising or many)
-        trend = Trend("levelled" if many else "flat", growth=growth)
-        if rising:
-            trend = Trend(
-                "growing", sum(life.peak / max(life.rising[0] / 1e9, 1e-6) for _, life in rising), growth
-            )
-        readings.append(Reading(resource, method, trend, points, [site for site, _ in rising]))
+        if method == "ledger":
+            readings.append(_read_sites(recording, resource, points))
+        if stretches:
+            trend = _unseen_loop(recording, stretches, method, resource, points)
+        else:
+            trend = _gauge_trend(recording, resource, points) if method == "gauge" else None
+        readings += [Reading(resource, method, trend, points)] if trend else []
     return readings
 
 
-def _rose_often(life: Lifetime, resource: Resource, seconds: float) -> bool:
-    """A burst of a few allocations is a set-up; the same few, spread over the process's life, are not."""
-    is_lifelong = life.rising[0] / 1e9 > max(seconds / 3, MIN_SECONDS)
-    fewest = 8 if is_lifelong else 200 if resource == "heap" else 48
-    return life.highs >= fewest and (resource not in MEMORY or life.peak >= 4 * KIB)
+def _read_sites(recording: Recording, resource: Resource, points: list[Point]) -> Reading:
+    ending = recording.ending
+    judged = [
+        (course(life, resource, ending.stopped == "seconds"), site, life)
+        for site, life in sorted(lifetimes(recording, resource), key=lambda pair: -pair[1].peak)
+        if rose_often(life, resource, ending.seconds)
+    ]
+    if not judged:
+        return Reading(resource, "ledger", Trend("flat"), points)
+    kind = max((kind for kind, _, _ in judged), key=_GRAVITY.index)
+    lives = [life for each, _, life in judged if each == kind]
+    rate = sum(life.peak / max(life.rising[0] / 1e9, 1e-6) for life in lives) if kind != "levelled" else 0
+    trend = Trend(kind, rate, sum(life.peak for life in lives))
+    return Reading(resource, "ledger", trend, points, [site for each, site, _ in judged if each == "growing"])
 
 
-def _gauge_trend(recording: Recording, resource: Resource, points: list[Point], scale: Scale) -> Trend | None:
-    while len(points) > 1 and points[-1][1] < points[-2][1]:  # the process was ending
+def _until_the_end_of_work(recording: Recording, points: Sequence[Point], *, waits: bool) -> Sequence[Point]:
+    """Leaves out the process's exit and, with `waits`, a wait before it."""
+    while len(points) > 1 and points[-1][1] < points[-2][1]:
         points = points[:-1]
-    if len(points) >= 2 * SEGMENTS and recording.ending.seconds >= MIN_SECONDS:
-        trend = read_trend(points, scale)
-        # Setting up CUDA takes device memory in a few steps, for a good part of a short life.
-        if resource == "device" and recording.ledger and recording.ending.seconds < 5:
-            return None
-        return trend
+    if not (waits and recording.activity and points):
+        return points
+    lowest, highest = min(y for _, y in points), max(y for _, y in points)
+    top = next(index for index, (_, y) in enumerate(points) if y >= highest - (highest - lowest) / 100)
+    work, tail = (
+        cpu_between(recording, a[0], b[0]) for a, b in ((points[0], points[top]), (points[top], points[-1]))
+    )
+    return points[: top + 1] if tail <= max(_IDLE_CPU_S, work * _IDLE_SHARE) else points
+
+
+def _gauge_trend(recording: Recording, resource: Resource, points: Sequence[Point]) -> Trend | None:
+    seconds = recording.ending.seconds
+    for waits in (True, False) if recording.activity and not recording.ending.stopped else (False,):
+        working = _until_the_end_of_work(recording, points, waits=waits)
+        length = working[-1][0] if waits else seconds
+        if len(working) >= 2 * SEGMENTS and length >= MIN_SECONDS:
+            if resource == "device" and recording.ledger and length < _CUDA_START_S:
+                return None
+            return read_trend(working, scale_of("gauge", resource))
+    if resource != "fd":
+        return None
     left_open = max((process.at_exit.get(resource, 0) for process in recording.processes), default=0)
-    if resource == "fd":
-        return (
-            Trend("growing", left_open / max(recording.ending.seconds, 1e-6), left_open)
-            if left_open > 128
-            else Trend("flat")
-        )
-    return None
+    return (
+        Trend("growing", left_open / max(seconds, 1e-6), left_open)
+        if left_open > _MANY_DESCRIPTORS
+        else Trend("flat")
+    )
+
+
+def _unseen_loop(
+    recording: Recording,
+    stretches: Sequence[tuple[float, float]],
+    method: Method,
+    resource: Resource,
+    points: Sequence[Point],
+) -> Trend | None:
+    """Reads growth that no loop in the user's code accounts for, such as that of a library's own loop."""
+    start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
+    inside = [point for point in points if start <= point[0] <= end]
+    working = _until_the_end_of_work(recording, inside, waits=not recording.ending.stopped)
+    if len(working) < 2 * SEGMENTS:
+        return Trend("flat") if method == "ledger" or resource not in MEMORY else None
+    trend = read_trend([(x - start, y) for x, y in working], scale_of(method, resource))
+    if trend.kind not in ("growing", "unsure"):
+        return trend
+    end, one_time = working[-1][0], Trend("levelled", growth=working[-1][1] - working[0][1])
+    if (seen := _growth_in_seen_loops(recording, resource, (start + end) / 2, end)) is not None:
+        margin = _BEYOND_A_SEEN_LOOP if resource in MEMORY else SEGMENTS
+        is_elsewhere = trend.kind == "growing" and trend.growth > 2 * seen + margin
+        return trend if is_elsewhere and end - start >= UNSEEN_LOOP_S else Trend("flat")
+    if recording.ending.stopped:
+        return trend
+    cpu_s = cpu_between(recording, start, end)
+    is_building = resource in MEMORY and one_time.growth > _BUILDING_PACE * cpu_s
+    if (cpu_s if is_building else end - start) >= UNSEEN_LOOP_S:
+        return replace(trend, kind="unsure") if is_building else trend
+    return one_time if is_building or end - start < _SUSPECT_S else replace(trend, kind="unsure")
+
+
+def _growth_in_seen_loops(recording: Recording, resource: Resource, start: float, end: float) -> float | None:
+    """Returns all that grew in the loops that were seen, or None if they cover too little of that time."""
+    assert recording.activity
+    loops = [loop for loop in phases(recording.activity.loops) if loop.end_s > start and loop.start_s < end]
+    if sum(min(loop.end_s, end) - max(loop.start_s, start) for loop in loops) < (end - start) / 2:
+        return None
+    levels = [loop.series.ledger.get(resource) or loop.series.gauge.get(resource) or [] for loop in loops]
+    known = [[level for level in column if level is not None] for column in levels]
+    return sum(max(column) - min(column) for column in known if column)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from leakmatrix.measurements.leak.growth import read
 from leakmatrix.measurements.leak.loops import MIN_ITERATIONS, is_explained
 from leakmatrix.measurements.leak.readings import Reading
 from leakmatrix.measurements.leak.sweep import MIN_RUNS
-from leakmatrix.measurements.leak.verdict import read
 from leakmatrix.model.resources import MEMORY, ON_GPU, Resource
 from leakmatrix.model.samples import SINGLE_RUN, STEPS, SWEEP, Mode, Recording, Samples
 from leakmatrix.model.units import MIB

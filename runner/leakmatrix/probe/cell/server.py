@@ -6,17 +6,19 @@ import re
 import shlex
 import shutil
 import sys
+import tempfile
 from typing import Any, Callable, Dict, List, Optional, Union
 
 from . import procfs, symbols
 from .child import Child
 from .compiler import BuildError, Compiler
-from .counters import PEAKS, TRACE, WILL_TRACE, SharedCounters
+from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE, SharedCounters
 from .device import DeviceGauge
 from .environment import CellEnvironment
 from .messages import TYPE_KEY, protocol, samples
-from .program import watch_program
+from .program import ProgramWatch
 from .sampler import Sampler, libraries
+from .scripts import ScriptLogs
 from .steps import StepWatch
 from .workdir import Workdir, describe_changes
 
@@ -123,15 +125,14 @@ class CellServer:
             argv = [shutil.which("sh") or "/bin/sh", "-c", command]
         return Child(argv, dict(self._env, **env), self._cwd, self._limits, channel=not self._command)
 
-    def _start_watched(self, flags: int, exact_python: bool, iterations: Optional[int] = None) -> Child:
+    def _start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
         self._sampler = Sampler(SharedCounters(os.path.join(self._scratch, "board"), flags), self._device)
         env = {"LEAKMATRIX_BOARD": self._sampler.counters.path, "LEAKMATRIX_LINES": self._lines}
         env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self._env.get("LD_PRELOAD")]))
-        if exact_python:  # Otherwise Python takes small objects from arenas, a megabyte at a time.
-            env["PYTHONMALLOC"] = "malloc"
+        env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.
         if self._cupti:
             env.update(CUDA_INJECTION64_PATH=self._probe_link(), LEAKMATRIX_CUPTI=self._cupti)
-        return self._start(env, iterations)
+        return self._start(dict(env, **more), iterations)
 
     def _probe_link(self) -> str:
         """LD_PRELOAD cannot quote, and the cache's path may have spaces."""
@@ -156,7 +157,7 @@ class CellServer:
 
     def _run_steps(self, request: protocol.RunSteps) -> samples.Recording:
         if not self._steps:
-            self._steps = StepWatch(self._start_watched(WILL_TRACE, True), self._sampler, self._lines)
+            self._steps = StepWatch(self._start_watched(WILL_TRACE), self._sampler, self._lines)
         return self._with_coverage(self._steps.advance(request.goal))
 
     def _trace_steps(self, request: protocol.TraceSteps) -> samples.Trace:
@@ -171,9 +172,17 @@ class CellServer:
 
     def _run_program(self, request: protocol.RunProgram) -> samples.Recording:
         goal = request.goal
-        flags = PEAKS | (TRACE if goal.trace else 0)
-        child = self._start_watched(flags, goal.iterations is not None, goal.iterations)
-        recording = watch_program(child, self._sampler, goal)
+        flags = (PEAKS if goal.iterations else NOTE_EXIT) | (TRACE if goal.trace else 0)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            agent = {
+                "LEAKMATRIX_AGENT": AGENT_BOOT,
+                "LEAKMATRIX_SCRIPT_LOGS": folder,
+                "LEAKMATRIX_OWN_CODE": os.path.join(self._scratch, "files"),
+                "PYTHONPATH": os.pathsep.join([AGENT_BOOT, self._env["PYTHONPATH"]]),
+            }
+            child = self._start_watched(flags, goal.iterations, **(agent if goal.trace else {}))
+            logs = ScriptLogs(folder, self._cwd, self._sampler) if goal.trace else None
+            recording = ProgramWatch(child, self._sampler, logs).run(goal)
         self._sampler.counters.remove()
         return self._with_coverage(recording)
 

@@ -1,0 +1,19 @@
+"""Starts the script agent in each Python process of a program, and then the sitecustomize that it hides."""
+
+import importlib
+import os
+import sys
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+_agent = importlib.import_module("_leakmatrix.script")
+sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != _HERE]
+_this = sys.modules.pop(__name__)
+try:
+    importlib.import_module(__name__)
+except ImportError as error:
+    if error.name != __name__:
+        raise
+finally:
+    sys.modules.setdefault(__name__, _this)
+    _agent.start()
