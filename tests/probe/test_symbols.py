@@ -68,6 +68,16 @@ def test_inlined_frames_lines_and_packages(run, write, tmp_path):
     assert "It is allocated by fast-codec 1.4, in decode of libdecode." in ran.one("app")["reason"]
 
 
+def test_a_library_that_the_case_builds_is_the_users_own(run, write):
+    write("lib/decode.c", LIBRARY)
+    write("main.c", "void decode(void);\nint main(void) {\n  for (int i = 0; i < 30000; i++) decode();\n}\n")
+    builds = "gcc -g -shared -fPIC lib/decode.c -o libdecode.so && gcc main.c ./libdecode.so"
+    ran = run(
+        {"cases": [{"name": "app", "command": f"{builds} && ./a.out", "gpu": False, "measure": ["leak"]}]}
+    )
+    assert ran.one()["leaks"][0]["source_line"] == "lib/decode.c:4"
+
+
 class FarCell:
     """Answers as a cell would whose folder /image is not on the host."""
 
@@ -78,7 +88,7 @@ class FarCell:
         if isinstance(request, ReadFile):
             self.reads += 1
             return symbols.read_file(request.model_copy(update={"path": self._real(request.path)}))
-        found = symbols.identify(IdentifyFiles(paths=list(map(self._real, request.paths))))
+        found = symbols.identify(IdentifyFiles(paths=list(map(self._real, request.paths))), [])
         found.files = {p: found.files[self._real(p)] for p in request.paths if self._real(p) in found.files}
         return found
 

@@ -67,9 +67,9 @@ def _attempt(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple
                     raise NotApplicableError(reason)
                 work.cell = cells.enter_context(open_cell(host, host.prepare(work.job), gpu))
             for kind in (kind for kind in kinds if not kind.runs_alone):
-                _record(kind, [work], gpu)
+                _record(host, kind, [work], gpu)
         for kind in (kind for kind in kinds if kind.runs_alone):
-            _record(kind, batch, gpu)
+            _record(host, kind, batch, gpu)
         for work in batch:
             outcome = None
             with _guarded(work), turn():
@@ -79,7 +79,7 @@ def _attempt(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple
             yield work.job, outcome or from_error(work.job, gpu, work.error or LeakmatrixError("No result"))
 
 
-def _record(kind: type[Measurement], batch: Sequence[_Work], gpu: Gpu | None) -> None:
+def _record(host: Host, kind: type[Measurement], batch: Sequence[_Work], gpu: Gpu | None) -> None:
     ready = [(work, kind(work.cell)) for work in batch if work.cell and not work.error]
     if not ready:
         return
@@ -89,14 +89,17 @@ def _record(kind: type[Measurement], batch: Sequence[_Work], gpu: Gpu | None) ->
         for work, measurement in ready:
             work.measurements.append(measurement)
             work.seconds += (time.monotonic() - started) / len(ready)
+    # The GPU is free again, and no later process has yet removed a program that the case built.
+    for work, measurement in ready:
+        if work.cell and measurement.samples and not work.error:
+            with _guarded(work), turn():
+                measurement.samples = symbolizer(host, work.cell).resolve(measurement.samples)
 
 
 def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
     assert work.cell
     result = make_result(work.job, gpu, status="clean", reason="")
     for measurement in work.measurements:
-        if measurement.samples:
-            measurement.samples = symbolizer(host, work.cell).resolve(measurement.samples)
         result = measurement.judge(result)
     loaded = check_loaded(host, work.cell, {path for each in work.measurements for path in each.libraries})
     reported = {library.axis: library.version for library in loaded if library.axis and library.version}

@@ -163,6 +163,8 @@ class FileIdentity(Record):
 class FileIdentities(Record):
     files: dict[str, FileIdentity]
     """A file that cannot be read is left out."""
+    copy_roots: list[str]
+    """A path below one of these folders is that of a copy. The rest of it is the original's path."""
 
 
 class IdentifyFiles(Request[FileIdentities]):

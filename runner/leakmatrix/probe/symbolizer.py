@@ -17,7 +17,7 @@ from leakmatrix.probe import symbol_tables
 from leakmatrix.probe.cell.symbols import fingerprint
 from leakmatrix.probe.protocol import FileIdentity, IdentifyFiles, ReadFile
 from leakmatrix.probe.session import Session
-from leakmatrix.probe.symbol_tables import SymbolTable, write_table
+from leakmatrix.probe.symbol_tables import Location, SymbolTable, write_table
 from leakmatrix.stacks.cache import Cache
 
 _PART_BYTES = 8 << 20
@@ -52,23 +52,25 @@ class Symbolizer:
         paths = {frame["library"] for each in stacks for frame in each["stack"] if "/" in frame["library"]}
         if not paths:
             return record
-        files = self.session.ask(IdentifyFiles(paths=sorted(paths))).files
+        identities = self.session.ask(IdentifyFiles(paths=sorted(paths)))
+        files, original = identities.files, partial(_original, identities.copy_roots)
         tables = {path: self._table(path, identity) for path, identity in files.items()}
-        packages = {path: file.package or self.component_of(path) for path, file in files.items()}
+        packages = {path: file.package or self.component_of(original(path)) for path, file in files.items()}
         known: dict[tuple[str, int], list[Frame]] = {}
         for each in stacks:
             places = [(frame["library"], frame["offset"]) for frame in each["stack"]]
             for path, offset in set(places) - known.keys():
-                known[path, offset] = self._frames(path, offset, tables.get(path), packages.get(path))
+                found = tables[path].callers(offset) if path in tables else []
+                locations = [call._replace(file=call.file and original(call.file)) for call in found]
+                known[path, offset] = self._frames(original(path), offset, locations, packages.get(path))
             each["stack"] = [frame for place in places for frame in known[place]]
             if "named_calls" in each:
                 each["named_calls"] = self._named_calls(each["stack"])
         return type(record).model_validate(data)
 
-    def _frames(self, path: str, offset: int, table: SymbolTable | None, package: str | None) -> list[Frame]:
+    def _frames(self, path: str, offset: int, locations: list[Location], package: str | None) -> list[Frame]:
         """Returns one frame for each inlined function, then the frame of the function that holds them."""
         bare = Frame(library=os.path.basename(path), offset=offset, package=package)
-        locations = table.callers(offset) if table else []
         if is_interpreter(bare) or is_system(bare):  # Their lines help nobody, and would double the samples.
             return [bare.model_copy(update={"function": locations[-1].function if locations else None})]
         frames = []
@@ -141,6 +143,11 @@ class Symbolizer:
 
 def _is_in(path: str, folder: str) -> bool:
     return PurePosixPath(path).is_relative_to(folder)
+
+
+def _original(copy_roots: Sequence[str], path: str) -> str:
+    """Returns the path of the user's own file for one in the case's working copy."""
+    return next((path.removeprefix(root) for root in copy_roots if _is_in(path, root)), path)
 
 
 def _owners_of_stacks(data: Any) -> list[dict[str, Any]]:

@@ -49,7 +49,7 @@ class CellServer:
             "RunProgram": self._run_program,
             "TimeRound": self._time_round,
             "AskVersion": self._ask_version,
-            "IdentifyFiles": symbols.identify,
+            "IdentifyFiles": lambda request: symbols.identify(request, self._workdir.copy_roots),
             "ReadFile": symbols.read_file,
         }
         reply = handlers[getattr(request, TYPE_KEY)](request)

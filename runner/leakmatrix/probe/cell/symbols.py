@@ -55,14 +55,14 @@ def fingerprint(path: str) -> Optional[str]:
         return f"{hashlib.sha256(start + file.read(_HASHED_AT_EACH_END)).hexdigest()[:32]}-{size}"
 
 
-def identify(request: protocol.IdentifyFiles) -> protocol.FileIdentities:
+def identify(request: protocol.IdentifyFiles, copy_roots: List[str]) -> protocol.FileIdentities:
     prints = {path: fingerprint(path) for path in request.paths}
     files = {
         path: protocol.FileIdentity(fingerprint=name, size=os.path.getsize(path), package=_package(path))
         for path, name in prints.items()
         if name
     }
-    return protocol.FileIdentities(files=files)
+    return protocol.FileIdentities(files=files, copy_roots=copy_roots)
 
 
 def read_file(request: protocol.ReadFile) -> protocol.FilePart:

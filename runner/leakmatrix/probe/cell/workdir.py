@@ -64,7 +64,7 @@ class Workdir:
     def __init__(self, root: str, folder: str, scratch: str, memory: int, in_container: bool) -> None:
         self._root, self._in_container = root, in_container
         self._top, self._built = os.path.join(scratch, "files"), os.path.join(scratch, "built")
-        self.cwd = self._top + folder
+        self.cwd, self.copy_roots = self._top + folder, [self._top, self._built]
         os.mkdir(self._top)
         open(os.path.join(scratch, SCRATCH_MARKER), "w").close()  # The scratch folder may be below the root.
         planner = Planner(root, self._top)
