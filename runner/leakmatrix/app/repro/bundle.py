@@ -33,6 +33,7 @@ MAX_COPIED_BYTES = 64 << 20
 """A component that cannot be fetched is copied up to this size, so that the bundle can still be sent."""
 
 _STANDALONE = Path(__file__).resolve().parent / "standalone"
+_AGENT = Path(__file__).resolve().parents[2] / "probe" / "agent"
 _MAX_GROWTH_BYTES = 256 << 20
 """The loop stops short of this much growth, which is plain to see and fits in any reader's memory."""
 _MAX_HANDLES = 500
@@ -86,6 +87,7 @@ def _check_unchanged(subject: Subject, stack: Stack) -> None:
 def _copy_tools(folder: Path) -> None:
     """Copies the stand-alone files, and the cell's modules that set up components and build a case."""
     files = {f"tools/{name}": _STANDALONE / name for name in ("install.py", "program.py", "loop.py")}
+    files |= {f"tools/leakmatrix_{name}": _AGENT / name for name in ("awaiting.py", "collector.py")}
     files |= {"run.py": _STANDALONE / "run.py", "tools/include/driver.c": _STANDALONE / "driver.c"}
     files["tools/include/leakmatrix.h"] = kit.HERE / "include/leakmatrix.h"
     modules = ["__init__", "environment", "compiler", "procfs"]

@@ -6,6 +6,7 @@ Usage: python3 loop.py CASE.py ITERATIONS
 import ctypes
 import gc
 import importlib.util
+import inspect
 import os
 import sys
 from typing import Any
@@ -13,6 +14,10 @@ from typing import Any
 NAMES = ("heap", "resident", "device", "fd", "thread")
 ROWS = 10
 """This many samples show whether the growth is steady, and fit on one screen."""
+
+# The bundle has these two beside this file, so that it drives a case as the probe does.
+collector = importlib.import_module("leakmatrix_collector")
+events = importlib.import_module("leakmatrix_awaiting").EventLoop()
 
 libc = ctypes.CDLL(None)
 mallinfo = getattr(libc, "mallinfo2", None) or libc.mallinfo
@@ -52,7 +57,8 @@ def device_bytes(cuda: Any) -> int:
 
 def sample(cuda: Any) -> "list[int]":
     device = device_bytes(cuda)
-    gc.collect()
+    if collector.is_collecting():
+        gc.collect()
     heap = mallinfo().field
     with open("/proc/self/statm") as file:
         resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
@@ -60,13 +66,18 @@ def sample(cuda: Any) -> "list[int]":
     return [heap[4] + heap[7], resident, device, *counts]  # hblkhd and uordblks
 
 
+def completed(result: Any) -> Any:
+    """Returns the result of a plain call as it is, and awaits that of an asynchronous one."""
+    return events.run(result) if inspect.isawaitable(result) else result
+
+
 def main(path: str, iterations: int) -> None:
     sys.argv, sys.path[0] = [path], os.path.dirname(path)
     case = load(path)
-    state = case.setup() if hasattr(case, "setup") else None
+    state = completed(case.setup()) if hasattr(case, "setup") else None
     stride = -(-iterations // ROWS)
     for _ in range(2 * stride):  # warm-up
-        case.step(state)
+        completed(case.step(state))
     cuda = driver()
     print("Growth after warm-up; memory in bytes")
     print("iteration", *(f"{name:>14}" for name in NAMES), flush=True)
@@ -74,13 +85,14 @@ def main(path: str, iterations: int) -> None:
     first = sample(cuda)
     for row in range(1, ROWS + 1):
         for _ in range(stride):
-            case.step(state)
+            completed(case.step(state))
         growth = [now - then for now, then in zip(sample(cuda), first)]  # noqa: B905
         print(f"{row * stride:9}", *(f"{amount:14}" for amount in growth), flush=True)
     for index, name in enumerate(NAMES):
         print(f"{name}: {growth[index] / (ROWS * stride):+.2f} per iteration", flush=True)
     if hasattr(case, "teardown"):
-        case.teardown(state)
+        completed(case.teardown(state))
+    events.close()
 
 
 def load(path: str) -> Any:
