@@ -1,4 +1,4 @@
-"""The script agent counts the turns of every form of loop, on every Python that LEAKMATRIX_TEST_PYTHONS names."""
+"""The script agent counts the turns of every form of loop, also on the Pythons in LEAKMATRIX_TEST_PYTHONS."""
 
 import json
 import os

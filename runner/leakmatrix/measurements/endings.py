@@ -12,6 +12,8 @@ from leakmatrix.model.units import duration, size
 NOT_APPLICABLE = 77
 """The exit status by which a case says that it cannot apply here, as in Automake and CTest."""
 
+_REFUSAL = "leakmatrix cannot run this case: "
+"""The step driver begins its last line so when a case has a form that it cannot drive."""
 _SHELL_SIGNALS = 128
 _SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
 _LINES_BEFORE_EXIT = 3
@@ -32,6 +34,8 @@ def not_measurable(ending: Ending) -> tuple[Status, str] | None:
     """Returns a status and a reason if the process ended in a way that says nothing about its stack."""
     if ending.code == NOT_APPLICABLE:
         return "skipped", last_line(ending) or "The case says that it does not apply here."
+    if ending.code and last_line(ending).startswith(_REFUSAL):
+        return "error", last_line(ending).removeprefix(_REFUSAL)
     if not failure(ending):
         return None
     lines = [*ending.errors, *ending.log.splitlines()[-_LINES_BEFORE_EXIT:]]
@@ -55,6 +59,9 @@ def failure(ending: Ending, *, looped: bool = False) -> str | None:
     code = 0 if ending.stopped else ending.code or 0
     if name := _SIGNAL_NAMES.get(-code if code < 0 else code - _SHELL_SIGNALS):
         return f"It crashed{when} with {name}" + (f": {ending.errors[0][:300]}" if ending.errors else ".")
+    if crash := ending.crash:
+        name = _SIGNAL_NAMES.get(crash.signal, "a signal")
+        return f"{crash.program or 'One of its processes'} crashed with {name}."
     if code:
         is_traceback = any(line.startswith("Traceback") for line in ending.errors)
         said = last_line(ending) if is_traceback or not ending.errors else ending.errors[-1][:300]

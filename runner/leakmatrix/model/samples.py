@@ -5,6 +5,7 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from leakmatrix.model.blocks import BlockLog
+from leakmatrix.model.holders import Holder
 from leakmatrix.model.pools import PoolLine, PoolSeries
 from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
@@ -125,6 +126,7 @@ class Loop(Record):
     series: Series
     """Its own process's levels. `x` is in turns, and `seconds` leaves out the probe's time."""
     trace: Trace = Trace()
+    holders: list[Holder] = []
 
 
 class Activity(Record):
@@ -242,6 +244,8 @@ class Recording(Draft):
     sites: list[Site] = []
     block_logs: list[BlockLog] = []
     activity: Activity | None = None
+    holders: list[Holder] = []
+    """Where Python objects piled up in a few further turns."""
     out_of_memory: FailedAllocation | None = None
     ending: Ending = Ending()
     libraries: list[str] = []

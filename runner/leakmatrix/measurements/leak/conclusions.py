@@ -62,7 +62,8 @@ def conclude(
 
 def _extent(verdict: Verdict, recording: Recording) -> str:
     """Says how far a passing verdict reaches."""
-    seen = [amount(r, verdict.limits[r]) for r in ("heap", "device") if r in verdict.limits]
+    host: Resource = "heap" if "heap" in verdict.limits else "resident"
+    seen = [amount(r, verdict.limits[r]) for r in (host, "device") if r in verdict.limits]
     if seen:
         extent, smallest = f"{verdict.iterations:,} iterations", f"a leak of {' or '.join(seen)} an iteration"
     else:

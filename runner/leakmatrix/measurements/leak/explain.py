@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from leakmatrix.catalogue.library_objects import made_by
+from leakmatrix.measurements.leak.holders import held_by
 from leakmatrix.measurements.leak.pool_findings import pool_sentence
 from leakmatrix.model.pools import pool_title
 from leakmatrix.model.rates import rate_value
@@ -86,11 +87,12 @@ def _held(leak: Leak) -> str:
     else:
         what = _growth([leak]) + (f" in {leak.object} objects" if leak.object else "")
     where = f", allocated at {line}" if (line := _line(leak)) else ""
-    return f"{_holder(leak) if leak.holder else 'The program'} gains {what}{where}"
+    subject = _holder(leak) if leak.holder else "The program"
+    return (held_by(leak, what) or f"{subject} gains {what}") + where
 
 
 def _holder(leak: Leak) -> str:
-    if found := re.fullmatch(r"(\S+) \(([\w.]+)\)", leak.holder or ""):
+    if found := re.fullmatch(r"(\S+) \(([\w. ]+)\)", leak.holder or ""):
         return f"`{found[1]}`, {_article(found[2])} {found[2]},"
     return f"`{leak.holder}`"
 

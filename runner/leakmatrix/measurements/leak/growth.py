@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from leakmatrix.measurements.leak import pool_findings
+from leakmatrix.measurements.leak import coverage, disagreement, pool_findings
 from leakmatrix.measurements.leak.conclusions import Verdict, conclude
 from leakmatrix.measurements.leak.curves import curves_of
+from leakmatrix.measurements.leak.holders import holder_note, with_holders
 from leakmatrix.measurements.leak.loops import read_loop
 from leakmatrix.measurements.leak.pools import PoolReading, with_pools
 from leakmatrix.measurements.leak.readings import Reading
@@ -29,7 +30,11 @@ def read(samples: Samples) -> list[Reading]:
         readings = read_single_run(last)
     else:
         readings = read_sweep([run for run in samples.recordings if not run.ending.code], samples.traced)
-    return [reading for reading in readings if samples.gpu or reading.resource not in ON_GPU]
+    return [
+        reading
+        for reading in coverage.believable(readings, last)
+        if samples.gpu or reading.resource not in ON_GPU
+    ]
 
 
 def judge_growth(samples: Samples, tolerance: Mapping[Resource, float]) -> Verdict:
@@ -37,13 +42,14 @@ def judge_growth(samples: Samples, tolerance: Mapping[Resource, float]) -> Verdi
     readings = read(samples)
     in_pools = [reading for reading in readings if isinstance(reading, PoolReading)]
     outside = [reading for reading in readings if not isinstance(reading, PoolReading)]
-    strongest = [*in_pools, *_strongest(outside)]
+    strongest = [*in_pools, *_strongest(disagreement.larger_growth(outside, last))]
     found = [_leak(reading, samples) for reading in strongest if reading.trend.kind == "growing"]
     growing = pool_findings.with_all_causes(pool_findings.with_honest_ends(found, last))
     accepted = [leak for leak in growing if _is_tolerated(leak, growing, tolerance)]
     leaks = pool_findings.with_all_causes(
         [leak.model_copy(update={"symptom_of": None}) for leak in growing if leak not in accepted]
     )
+    leaks = with_holders(leaks, last.holders)
     limits = {r.resource: r.trend.limit for r in sorted(outside, key=lambda r: r.method == "ledger")}
     limits = pool_findings.limits_with_pools(limits, in_pools, last)
     x = last.series.x
@@ -52,7 +58,11 @@ def judge_growth(samples: Samples, tolerance: Mapping[Resource, float]) -> Verdi
         "",
         leaks,
         limits={} if samples.mode == SINGLE_RUN else limits,
-        unwatched=[r for r in RESOURCES if r not in limits and (samples.gpu or r not in ON_GPU)],
+        unwatched=[
+            r
+            for r in coverage.expected_resources(last)
+            if r not in limits and (samples.gpu or r not in ON_GPU)
+        ],
         curves=curves_of(_strongest(readings), samples),
         iterations=int(x[-1]) if samples.mode == STEPS and x else last.iterations,
     )
@@ -60,6 +70,7 @@ def judge_growth(samples: Samples, tolerance: Mapping[Resource, float]) -> Verdi
         r for r in strongest if r.trend.kind == "unsure" and r.trend.rate > tolerance.get(r.resource, 0)
     ]
     status, reason = conclude(verdict, samples, strongest, unsure, accepted)
+    reason += holder_note(leaks, last.holders) + disagreement.remarks(strongest)
     return replace(verdict, status=status, reason=reason)
 
 
@@ -75,10 +86,11 @@ def _leak(reading: Reading, samples: Samples) -> Leak:
     last, trend = samples.recordings[-1], reading.trend
     site = reading.sites[0] if reading.sites else None
     per_second, room = trend.rate * _pace(samples), last.room.get(reading.resource)
+    descriptor = (last.trace.descriptor or last.descriptor) if reading.resource == "fd" else None
     leak = Leak(
         resource=reading.resource,
         per_iteration=None if samples.mode == SINGLE_RUN else float(f"{trend.rate / reading.overhead:.7g}"),
-        site=site_name(site) if site else last.trace.descriptor if reading.resource == "fd" else None,
+        site=site_name(site) if site else descriptor,
         measured_by=reading.method,
         growth=round(trend.growth),
         per_second=per_second or None,

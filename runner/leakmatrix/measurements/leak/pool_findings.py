@@ -25,7 +25,7 @@ def in_pool(leak: Leak, reading: Reading, pace: float) -> Leak:
             "pool": reading.pool,
             "idle": reading.idle,
             "accelerating": reading.accelerating,
-            "site": reading.python_line,
+            "site": leak.site or reading.python_line,
             "python_line": reading.python_line,
             "seconds_left": left / pace if left and pace else None,
         }

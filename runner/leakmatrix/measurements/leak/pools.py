@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from leakmatrix.measurements.leak.loops import culprits
 from leakmatrix.measurements.leak.readings import Reading
 from leakmatrix.measurements.leak.trend import MIN_RISES, Point, Scale, Trend, fit, read_trend
 from leakmatrix.model.pools import PoolSeries
@@ -50,7 +51,7 @@ def with_pools(recording: Recording, read: Callable[[Recording], list[Reading]])
     inside = []
     for pool in pools if outside else ():
         readings = _read_pool(pool, recording)
-        outside = [_without_growth(reading, pool, readings) for reading in outside]
+        outside = [without_growth(reading, pool, readings) for reading in outside]
         inside += readings
     return outside + inside
 
@@ -115,7 +116,8 @@ def _read_pool(pool: PoolSeries, recording: Recording) -> list[PoolReading]:
     trend = read_trend(points, _LIVE)
     if not live:  # a leak could have been living off the idle blocks all along
         trend = replace(trend, limit=max(trend.limit, reserved[-1][1] / reserved[-1][0]))
-    held = PoolReading(pool.resource, "ledger", trend, points, pool=pool.name)
+    sites = culprits(recording.trace, pool.resource, trend, pool.name)
+    held = PoolReading(pool.resource, "ledger", trend, points, sites, pool=pool.name)
     taken = read_trend(reserved, _RESERVED) if live and reserved else Trend("flat")
     if trend.kind == "growing":
         room = _room(pool, recording, points, reserved)
@@ -187,7 +189,7 @@ def _shows_as(pool: PoolSeries) -> tuple[str, ...]:
     return (backing, "resident", "mapped") if backing == "pinned" else (backing, "resident")
 
 
-def _without_growth(reading: Reading, pool: PoolSeries, readings: Sequence[PoolReading]) -> Reading:
+def without_growth(reading: Reading, pool: PoolSeries, readings: Sequence[PoolReading]) -> Reading:
     """Takes a pool's growth out of a reading from which its reservation could not be taken exactly."""
     is_subtracted = _is_whole(pool.reserved) and reading.resource == pool.resource
     is_exact = reading.method == "ledger" and reading.resource == pool.resource

@@ -27,7 +27,8 @@ def as_steps(loop: Loop, recording: Recording, gpu: bool) -> Samples:
     """A short loop is marked as stopped at a limit, since a loop of that kind is judged on fewer turns."""
     update = {
         "series": loop.series,
-        "trace": loop.trace.model_copy(update={"descriptor": recording.trace.descriptor}),
+        "trace": loop.trace,
+        "holders": loop.holders,
         "ending": Ending(seconds=duration_of(loop), cut_short=turns_of(loop) >= _MIN_TURNS),
         "why": "iterations",
     }

@@ -4,15 +4,18 @@ A native process is read from the lifetimes of its sites. Python is read from it
 without imports.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from leakmatrix.measurements.leak.lifetimes import course, lifetimes, rose_often
 from leakmatrix.measurements.leak.phases import cpu_between, phases
+from leakmatrix.measurements.leak.pools import PoolReading
 from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, scale_of
-from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Trend, read_trend
+from leakmatrix.measurements.leak.resident import read_resident
+from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Scale, Trend, read_trend
 from leakmatrix.model.resources import MEMORY, Resource
-from leakmatrix.model.samples import Recording
+from leakmatrix.model.samples import Lifetime, Recording, Series, Site
 from leakmatrix.model.units import MIB
 
 UNSEEN_LOOP_S = 3
@@ -29,37 +32,84 @@ _CUDA_START_S = 5
 """Setting up CUDA takes device memory in a few steps, for a good part of a run that is shorter than this."""
 _MANY_DESCRIPTORS = 128
 """A program that is too short to poll has leaked descriptors if it ends with more than these."""
+_POOL_RESERVE = 2
+"""A pool may take this many times as much memory as is alive in it."""
 _GRAVITY = ("flat", "levelled", "unsure", "growing")
+
+
+Reader = Callable[[Sequence[Point], float], Trend | None]
+"""Reads the trend of some of a column's points, counting time from the given start."""
 
 
 def read_single_run(recording: Recording) -> list[Reading]:
     stretches = recording.activity.between_imports if recording.activity else None
-    readings = []
+    readings: list[Reading] = []
+
+    def add(resource: Resource, method: Method, points: list[Point], read: Reader) -> None:
+        if stretches:
+            trend = _unseen_loop(recording, stretches, method, resource, points, read)
+        else:
+            trend = _gauge_trend(recording, resource, points, read) if method == "gauge" else None
+        readings.extend([Reading(resource, method, trend, points)] if trend else [])
+
     for (method, resource), points in columns(recording, floors=False).items():
         if method == "ledger":
-            readings.append(_read_sites(recording, resource, points))
-        if stretches:
-            trend = _unseen_loop(recording, stretches, method, resource, points)
-        else:
-            trend = _gauge_trend(recording, resource, points) if method == "gauge" else None
-        readings += [Reading(resource, method, trend, points)] if trend else []
+            readings += _read_sites(recording, resource, points)
+        add(resource, method, points, partial(_read_column, scale_of(method, resource)))
+    series = recording.series
+    if held := [
+        (x, float(level)) for x, level in zip(series.x, series.held, strict=False) if level is not None
+    ]:
+        add("resident", "gauge", held, partial(_read_resident, series, list(readings)))
     return readings
 
 
-def _read_sites(recording: Recording, resource: Resource, points: list[Point]) -> Reading:
+def _read_column(scale: Scale, points: Sequence[Point], start: float) -> Trend:
+    return read_trend([(x - start, y) for x, y in points], scale)
+
+
+def _read_resident(
+    series: Series, others: Sequence[Reading], points: Sequence[Point], start: float
+) -> Trend | None:
+    rows = slice(series.x.index(points[0][0]), series.x.index(points[-1][0]) + 1)
+    part = {
+        "x": [x - start for x in series.x[rows]],
+        "gauge": {"resident": series.gauge["resident"][rows]},
+        "held": series.held[rows],
+        "capacity": series.capacity[rows],
+    }
+    return next((reading.trend for reading in read_resident(series.model_copy(update=part), others)), None)
+
+
+def _read_sites(recording: Recording, resource: Resource, points: list[Point]) -> list[Reading]:
+    """A pool that reports its blocks is read apart, and the memory that it takes for them is left out."""
+    lives = sorted(lifetimes(recording, resource), key=lambda pair: -pair[1].peak)
+    pools = sorted({site.pool for site, _ in lives if site.pool})
+    trend, sites = _sites_trend(recording, [pair for pair in lives if not pair[0].pool])
+    readings: list[Reading] = []
+    for pool in pools:
+        inside, own = _sites_trend(recording, [pair for pair in lives if pair[0].pool == pool])
+        readings.append(PoolReading(resource, "ledger", inside, points, own, pool=pool))
+        if inside.kind == "growing" and trend.growth <= _POOL_RESERVE * inside.growth:
+            trend, sites = Trend("flat"), []
+    return [*readings, Reading(resource, "ledger", trend, points, sites)]
+
+
+def _sites_trend(recording: Recording, lives: Sequence[tuple[Site, Lifetime]]) -> tuple[Trend, list[Site]]:
     ending = recording.ending
     judged = [
-        (course(life, resource, ending.stopped == "seconds"), site, life)
-        for site, life in sorted(lifetimes(recording, resource), key=lambda pair: -pair[1].peak)
-        if rose_often(life, resource, ending.seconds)
+        (course(life, site.resource, ending.stopped == "seconds"), site, life)
+        for site, life in lives
+        if rose_often(life, site.resource, ending.seconds)
     ]
     if not judged:
-        return Reading(resource, "ledger", Trend("flat"), points)
+        return Trend("flat"), []
     kind = max((kind for kind, _, _ in judged), key=_GRAVITY.index)
-    lives = [life for each, _, life in judged if each == kind]
-    rate = sum(life.peak / max(life.rising[0] / 1e9, 1e-6) for life in lives) if kind != "levelled" else 0
-    trend = Trend(kind, rate, sum(life.peak for life in lives))
-    return Reading(resource, "ledger", trend, points, [site for each, site, _ in judged if each == "growing"])
+    chosen = [life for each, _, life in judged if each == kind]
+    rate = sum(life.peak / max(life.rising[0] / 1e9, 1e-6) for life in chosen) if kind != "levelled" else 0
+    return Trend(kind, rate, sum(life.peak for life in chosen)), [
+        s for each, s, _ in judged if each == "growing"
+    ]
 
 
 def _until_the_end_of_work(recording: Recording, points: Sequence[Point], *, waits: bool) -> Sequence[Point]:
@@ -76,7 +126,9 @@ def _until_the_end_of_work(recording: Recording, points: Sequence[Point], *, wai
     return points[: top + 1] if tail <= max(_IDLE_CPU_S, work * _IDLE_SHARE) else points
 
 
-def _gauge_trend(recording: Recording, resource: Resource, points: Sequence[Point]) -> Trend | None:
+def _gauge_trend(
+    recording: Recording, resource: Resource, points: Sequence[Point], read: Reader
+) -> Trend | None:
     seconds = recording.ending.seconds
     for waits in (True, False) if recording.activity and not recording.ending.stopped else (False,):
         working = _until_the_end_of_work(recording, points, waits=waits)
@@ -84,7 +136,7 @@ def _gauge_trend(recording: Recording, resource: Resource, points: Sequence[Poin
         if len(working) >= 2 * SEGMENTS and length >= MIN_SECONDS:
             if resource == "device" and recording.ledger and length < _CUDA_START_S:
                 return None
-            return read_trend(working, scale_of("gauge", resource))
+            return read(working, 0)
     if resource != "fd":
         return None
     left_open = max((process.at_exit.get(resource, 0) for process in recording.processes), default=0)
@@ -101,6 +153,7 @@ def _unseen_loop(
     method: Method,
     resource: Resource,
     points: Sequence[Point],
+    read: Reader,
 ) -> Trend | None:
     """Reads growth that no loop in the user's code accounts for, such as that of a library's own loop."""
     start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
@@ -108,8 +161,8 @@ def _unseen_loop(
     working = _until_the_end_of_work(recording, inside, waits=not recording.ending.stopped)
     if len(working) < 2 * SEGMENTS:
         return Trend("flat") if method == "ledger" or resource not in MEMORY else None
-    trend = read_trend([(x - start, y) for x, y in working], scale_of(method, resource))
-    if trend.kind not in ("growing", "unsure"):
+    trend = read(working, start)
+    if not trend or trend.kind not in ("growing", "unsure"):
         return trend
     end, one_time = working[-1][0], Trend("levelled", growth=working[-1][1] - working[0][1])
     if (seen := _growth_in_seen_loops(recording, resource, (start + end) / 2, end)) is not None:

@@ -28,6 +28,8 @@ _PAST_A_LARGE_CACHE = 4 * ITERATIONS
 """The same holds for a cache of 8,000 entries."""
 _MAX_ITERATIONS = 16 * ITERATIONS
 """What is still unclear by then is inconclusive."""
+_PAST_A_BUFFER = [_MAX_ITERATIONS * 2**power for power in range(1, 5)]
+"""Only a buffer's end tells it from an arena. At a page a step, 4 GiB have been filled by the last."""
 _LONGEST_SECONDS = 3 * SECONDS
 """A loop that is slow, or unclear, is worth more time."""
 _CHEAP_S = 0.02
@@ -121,6 +123,8 @@ def _checkpoints(
         yield _MAX_ITERATIONS, longest
     elif _is_imprecise(readings):
         yield _MAX_ITERATIONS, usual
+    if any(reading.filling and reading.trend.kind == "unsure" for reading in readings):
+        yield from ((iterations, longest) for iterations in _PAST_A_BUFFER)
 
 
 def _further(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from leakmatrix.measurements.endings import explain_out_of_memory, failure, not_measurable
+from leakmatrix.measurements.leak import coverage
 from leakmatrix.measurements.leak.conclusions import Verdict
 from leakmatrix.measurements.leak.explain import explain
 from leakmatrix.measurements.leak.growth import judge_growth
@@ -14,7 +15,7 @@ from leakmatrix.model.results import Leak
 from leakmatrix.model.samples import SINGLE_RUN, STEPS, Recording, Samples
 from leakmatrix.model.units import MIB
 
-_EXHAUSTED: dict[tuple[str, ...], re.Pattern[str]] = {
+_EXHAUSTED: dict[tuple[Resource, ...], re.Pattern[str]] = {
     ("fd",): re.compile(r"Too many open files|EMFILE"),
     ("thread",): re.compile(r"can't start new thread|Resource temporarily unavailable"),
     ("device", "pinned"): re.compile(r"(?i)out.?of.?memory|MemoryAllocation|RESOURCE_EXHAUSTED|ALLOC_FAILED"),
@@ -34,11 +35,15 @@ def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -
     last = samples.recordings[-1]
     if outcome := not_measurable(last.ending):
         return Verdict(*outcome)
+    if reason := coverage.impossible(samples):
+        return Verdict("error", reason)
     verdict = _on_growth(samples, tolerance or {})
     if problem := failure(last.ending, looped=samples.mode == STEPS and not last.ending.cut_short):
         return _on_failure(verdict, samples, problem)
     if not last.hooked:
         return Verdict("error", "The probe could not be loaded into it. Link it dynamically, against glibc.")
+    if verdict.status != "leak" and (reason := coverage.blind_spot(samples)):
+        return Verdict("error", reason)
     if last.ending.left_behind:
         note = f"It left {last.ending.left_behind} child process(es) running, which were killed."
         return replace(verdict, reason=f"{verdict.reason} {note}")

@@ -11,6 +11,7 @@ from .goals import allowed_growth
 from .messages import protocol, samples
 from .sampler import Sampler
 from .scripts import ScriptLogs
+from .summaries import add_processes
 
 _MIN_PAUSE_S, _MAX_PAUSE_S = 0.004, 0.05
 """A sample takes about half a millisecond, and a script's agent may be waiting for the next."""
@@ -22,7 +23,6 @@ _MIN_HIGHS = 4
 """A site that rose less often than this is never judged."""
 _SITES_KEPT = 40
 """For each resource and each way of ranking. A leak is among the first few of one of them."""
-_PROCESSES_KEPT = 256
 
 
 class ProgramWatch:
@@ -56,13 +56,13 @@ class ProgramWatch:
         processes = sampler.counters.processes()
         recording = sampler.recording()
         recording.iterations, recording.ending = goal.iterations, ending
-        recording.processes = [_summary(process) for process in processes[:_PROCESSES_KEPT]]
+        add_processes(recording, sampler)
         if self._logs:
             self._logs.poll()
             recording.activity = samples.Activity(
                 cpu_s=self._cpu_s,
                 between_imports=self._logs.between_imports(child.started, child.started + ending.seconds),
-                loops=self._logs.loops(child.started),
+                loops=self._logs.loops(recording.series, child.started),
             )
         recording.sites = self._sites(processes)
         return recording
@@ -70,7 +70,7 @@ class ProgramWatch:
     def _sample(self, elapsed: float) -> None:
         sampler = self._sampler
         sampler.take(elapsed, elapsed)
-        for pid in (process.pid for process in sampler.counters.processes() if process.alive):
+        for pid in (process.pid for process in sampler.counters.living().values()):
             self._cpu_by_pid[pid] = _cpu_seconds(pid) or self._cpu_by_pid.get(pid, 0)
         self._cpu_s.append(sum(self._cpu_by_pid.values()))
         x = sampler.x
@@ -95,6 +95,7 @@ class ProgramWatch:
             samples.Site(
                 resource=RESOURCES[site.resource],
                 call=site.call.decode(),
+                pool=self._sampler.counters.pool_of(site),
                 stack=stack,
                 life=self._lifetime(site, processes[site.process]),
             )
@@ -127,15 +128,3 @@ class ProgramWatch:
 def _cpu_seconds(pid: int) -> float:
     fields = procfs.read(f"/proc/{pid}/stat").rpartition(")")[2].split()
     return sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
-
-
-def _summary(process: Process) -> samples.Process:
-    peaks = {
-        name: samples.Peaks(
-            count=p.count, width=1 << p.shift, highest=p.bucket[: ((p.count - 1) >> p.shift) + 1]
-        )
-        for name, p in zip(COUNTED, process.peaks)
-        if p.count
-    }
-    at_exit = dict(zip(RESOURCES, process.at_exit)) if process.exited[0] else process.levels()
-    return samples.Process(name=process.name.decode("utf-8", "replace"), at_exit=at_exit, peaks=peaks)

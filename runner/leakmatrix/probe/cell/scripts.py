@@ -98,7 +98,7 @@ class ScriptLogs:
         times = [time - started for time in sorted([*self._imports, last])]
         return sorted(sorted(zip(times, times[1:]), key=lambda pair: pair[0] - pair[1])[:_STRETCHES_KEPT])
 
-    def loops(self, started: float) -> List[samples.Loop]:
+    def loops(self, polled: samples.Series, started: float) -> List[samples.Loop]:
         markers = [m for log in self._logs.values() for m in log.markers.values() if m.rows]
         markers = [marker for marker in markers if marker.rows[-1]["turns"] >= _MIN_TURNS]
         markers.sort(key=lambda marker: marker.rows[0]["at"] - marker.rows[-1]["at"])
@@ -110,8 +110,9 @@ class ScriptLogs:
                 start_s=marker.rows[0]["at"] - started,
                 end_s=marker.rows[-1]["at"] - started,
                 cpu_s=max(0, marker.rows[-1]["cpu_seconds"] - marker.rows[0]["cpu_seconds"]),
-                series=self._series(marker.rows, started),
+                series=self._series(marker.rows, polled, started),
                 trace=self._trace(marker),
+                holders=marker.window[0]["holders"] if marker.window else [],
             )
             for marker in markers[:_LOOPS_KEPT]
         ]
@@ -122,7 +123,7 @@ class ScriptLogs:
     def _line(self, file: str, number: int) -> str:
         return f"{self._relative(file)}:{number}: {linecache.getline(file, number).strip()}".rstrip(": ")
 
-    def _series(self, rows: List[Dict[str, Any]], started: float) -> samples.Series:
+    def _series(self, rows: List[Dict[str, Any]], polled: samples.Series, started: float) -> samples.Series:
         """As in a step case, a ledger's value is the lowest since the sample before."""
         pools, before = PoolTable(), [rows[0], *rows[:-1]]
         for row in rows:
@@ -131,10 +132,10 @@ class ScriptLogs:
             "fd": [row["handles"][0] for row in rows],
             "thread": [row["handles"][1] for row in rows],
         }
-        polls = [max(0, bisect.bisect(self._sampler.x, row["at"] - started) - 1) for row in rows]
-        for name, readings in self._sampler.gauge.items():
-            if name not in gauge and polls[-1] - polls[0] >= _MIN_POLLS:
-                gauge[name] = [readings[poll] for poll in polls]
+        polls = [max(0, bisect.bisect(polled.x, row["at"] - started) - 1) for row in rows]
+        polls = polls if polls[-1] - polls[0] >= _MIN_POLLS else []
+        for name, readings in polled.gauge.items() if polls else ():
+            gauge.setdefault(name, [readings[poll] for poll in polls])
         return samples.Series(
             x=[row["turns"] for row in rows],
             seconds=[max(0, row["seconds"] - rows[0]["seconds"]) for row in rows],
@@ -143,6 +144,8 @@ class ScriptLogs:
                 for column, name in enumerate(COUNTED)
             },
             gauge=gauge,
+            held=[polled.held[poll] for poll in polls],
+            capacity=[polled.capacity[poll] for poll in polls],
             pools=pools.series(),
         )
 
@@ -167,6 +170,7 @@ class ScriptLogs:
                 samples.Site(
                     resource=RESOURCES[site.resource],
                     call=site.call.decode(),
+                    pool=self._sampler.counters.pool_of(site),
                     stack=stack,
                     python_line=lines.get(site.line),
                     amounts=[amount for amount, _ in histories[index]],

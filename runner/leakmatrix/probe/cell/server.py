@@ -129,6 +129,7 @@ class CellServer:
         self._sampler = Sampler(SharedCounters(os.path.join(self._scratch, "board"), flags), self._device)
         env = {"LEAKMATRIX_BOARD": self._sampler.counters.path, "LEAKMATRIX_LINES": self._lines}
         env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self._env.get("LD_PRELOAD")]))
+        env["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + self._env.get("ASAN_OPTIONS", "")
         env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.
         if self._cupti:
             env.update(CUDA_INJECTION64_PATH=self._probe_link(), LEAKMATRIX_CUPTI=self._cupti)
@@ -181,6 +182,7 @@ class CellServer:
                 "PYTHONPATH": os.pathsep.join([AGENT_BOOT, self._env["PYTHONPATH"]]),
             }
             child = self._start_watched(flags, goal.iterations, **(agent if goal.trace else {}))
+            child.follow(self._sampler.counters, daemon_seconds=goal.seconds or 0)
             logs = ScriptLogs(folder, self._cwd, self._sampler) if goal.trace else None
             recording = ProgramWatch(child, self._sampler, logs).run(goal)
         self._sampler.counters.remove()

@@ -10,6 +10,7 @@ from .child import Child
 from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .descriptors import new_descriptor
 from .goals import allowed_growth
+from .holders import await_search, found_holders
 from .messages import protocol, resources, samples
 from .pools import traced_lines
 from .sampler import Sampler
@@ -184,7 +185,9 @@ class StepWatch:
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):
                 site.stack = stack
             self._child.progress()
+        await_search(self._child)
         recording.why, recording.ending = self._why, self._child.finish(cut_short=not self._paused)
+        recording.holders = found_holders(self._lines_path)
         if self._traced:
             recording.trace.pool_lines.extend(traced_lines(self._lines_path))
         return recording
