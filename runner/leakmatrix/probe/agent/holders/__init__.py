@@ -13,7 +13,8 @@ from typing import Any, Dict, List, Optional
 from .. import collector
 from .calls import CallWatch
 from .census import Census, TooLargeError, Tree
-from .findings import Finding, Findings
+from .contents import Finding
+from .findings import Findings
 from .roots import IsOwnFile, Roots, find_roots
 
 

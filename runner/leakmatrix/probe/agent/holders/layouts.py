@@ -7,7 +7,7 @@ import types
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from . import frameworks
-from .objects import class_field, module_of, native_member
+from .objects import bases_of, class_field, module_of, native_member
 
 _HAS_GC, _IS_HEAP_TYPE = 1 << 14, 1 << 9
 _GC_HEADER_BYTES = 16
@@ -52,7 +52,7 @@ def _sizing(cls: type, flags: int) -> Tuple[Callable[[Any], int], int, int]:
         return _text_length, 1, _EMPTY_BYTES
     header = _GC_HEADER_BYTES + (_INSTANCE_BYTES if flags & _IS_HEAP_TYPE else 0) if flags & _HAS_GC else 0
     # Another library's `__sizeof__` may be slow, or may call back into Python.
-    bases = class_field(cls, "__mro__")
+    bases = bases_of(cls)
     base = next(base for base in bases if module_of(base).partition(".")[0].lstrip("_") in _TRUSTED_SIZES)
     return native_member(base, "__sizeof__"), 1, header
 

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, List
 
 from .. import collector
 from . import Search
-from .findings import Finding
+from .contents import Finding
 from .frameworks import PACKAGES
 from .layouts import Layouts
 from .roots import IsOwnFile

@@ -21,9 +21,14 @@ def class_field(cls: type, name: str) -> Any:
     return type.__dict__[name].__get__(cls)
 
 
+def bases_of(cls: type) -> Tuple[type, ...]:
+    """Returns the class and its bases. A C type that has never been used has no list of them yet."""
+    return class_field(cls, "__mro__") or (object,)
+
+
 def native_member(cls: type, name: str) -> Any:
     """Returns the class's C implementation of a method or an attribute, past any Python override."""
-    members = (class_field(base, "__dict__").get(name) for base in class_field(cls, "__mro__"))
+    members = (class_field(base, "__dict__").get(name) for base in bases_of(cls))
     return next((member for member in members if is_a(member, _C_DESCRIPTORS)), None)
 
 
@@ -36,7 +41,7 @@ def instance_dict(value: Any) -> Dict[Any, Any]:
 def attributes(value: Any) -> List[Tuple[str, Any]]:
     """Returns the names and values in an object's dictionary and slots."""
     found = [(name, held) for name, held in list(dict.items(instance_dict(value))) if type(name) is str]
-    for base in class_field(type(value), "__mro__"):
+    for base in bases_of(type(value)):
         for name, member in list(class_field(base, "__dict__").items()):
             if is_a(member, types.MemberDescriptorType):
                 try:
