@@ -35,7 +35,7 @@ sqlite_unfinalized.c:
 pandas_read_csv.py:
   {group: tuning, form: script, loop: for _query in, turns: 400, length: QUERIES, packages: [pandas==2.2.3, *numpy]}
 sqlalchemy_query_cache.py:
-  {group: tuning, form: script, loop: for report in, turns: 6000, length: REPORTS, packages: [sqlalchemy==2.0.36]}
+  {group: tuning, form: script, loop: for report in, turns: 4000, length: REPORTS, packages: [sqlalchemy==2.0.36]}
 matplotlib_closed_figures.py:
   {group: tuning, form: script, loop: for frame in, turns: 128, length: FRAMES, packages: [matplotlib==3.9.2, *numpy]}
 onnxruntime_arena.py:
