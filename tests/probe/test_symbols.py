@@ -127,6 +127,22 @@ def test_a_file_of_the_same_name_on_the_host_is_not_used(write, tmp_path):
     assert frame.function == "hidden"
 
 
+def test_the_interpreter_is_named_by_its_symbols_alone(write, tmp_path):
+    library = build(write("a.c", LIBRARY), tmp_path / "libpython3.9.so", "-g")
+    offset = offset_of("hidden", library)
+    frame = resolve(FarCell(tmp_path), Cache(tmp_path / "cache"), {}, "/image/libpython3.9.so", offset)
+    assert (frame.function, frame.source) == ("hidden", None)
+
+
+def test_a_function_with_a_cold_part_keeps_its_name(write, tmp_path):
+    source = "#include <stdlib.h>\nint ready(void);\nint decode(void) { if (!ready()) abort(); return 1; }\n"
+    library = build(write("a.c", source), tmp_path / "lib.so", "-O2", "-g", "-freorder-blocks-and-partition")
+    frame = resolve(
+        FarCell(tmp_path), Cache(tmp_path / "c"), {}, "/image/lib.so", offset_of("decode", library)
+    )
+    assert (frame.function, frame.source) == ("decode", f"{tmp_path}/a.c:3")
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not a binary", b"\x7fELF\x02\x01" + bytes(20)])
 def test_a_file_without_symbols_keeps_its_offset(tmp_path, content):
     if content is not None:

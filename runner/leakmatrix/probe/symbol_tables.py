@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,8 +12,11 @@ from symbolic.debuginfo import Archive
 from symbolic.exceptions import SymbolicError
 from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
 
-FORMAT = f"v{SYMCACHE_LATEST_VERSION}"
+FORMAT = f"symcache{SYMCACHE_LATEST_VERSION}"
 """Changes when a stored table can no longer be read."""
+
+_SUFFIX = re.compile(r"@.*|\.(cold|part|isra|constprop|lto_priv|localalias|llvm)\b.*")
+"""This is a symbol's version, or the compiler's name for a part or a copy of a function."""
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +27,26 @@ class Location(NamedTuple):
     line: int
 
 
-def write_table(binary: Path, table: Path) -> None:
+def write_table(binary: Path, table: Path, *, with_lines: bool = True) -> None:
     """Writes the binary's symbols and lines in a form that opens at once. It is empty if there are none."""
     with table.open("wb") as file:
         try:
-            for found in Archive.open(bytes(binary)).iter_objects():
+            content = b"" if with_lines else _without_dwarf(binary)  # The archive only borrows these bytes.
+            archive = Archive.open(bytes(binary)) if with_lines else Archive.from_bytes(content)
+            for found in archive.iter_objects():
                 found.make_symcache().dump_into(file)  # type: ignore[no-untyped-call]
                 break
         except SymbolicError as error:
             log.debug("The symbols of %s cannot be read: %s", binary, error)
+
+
+def _without_dwarf(binary: Path) -> bytes:
+    """Hides the debug information, for which symbolic has no option, by renaming its main section.
+
+    With it, symbolic names a function after its cold part, and GCC may put an empty cold part of another
+    function at the same address. That befalls the interpreter's main loop, whose name must be right.
+    """
+    return binary.read_bytes().replace(b"debug_info\0", b"hidden_dwf\0")
 
 
 class SymbolTable:
@@ -49,7 +64,7 @@ class SymbolTable:
 
 
 def _demangle(symbol: str) -> str | None:
-    name = symbol.partition("@")[0]
+    name = _SUFFIX.sub("", symbol)
     if not name.startswith("_Z"):
         return name if name not in ("", "?") else None
     address = _runtime_demangler()(name.encode(), None, None, None)

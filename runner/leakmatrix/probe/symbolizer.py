@@ -71,8 +71,6 @@ class Symbolizer:
     def _frames(self, path: str, offset: int, locations: list[Location], package: str | None) -> list[Frame]:
         """Returns one frame for each inlined function, then the frame of the function that holds them."""
         bare = Frame(library=os.path.basename(path), offset=offset, package=package)
-        if is_interpreter(bare) or is_system(bare):  # Their lines help nobody, and would double the samples.
-            return [bare.model_copy(update={"function": locations[-1].function if locations else None})]
         frames = []
         for function, file, line in locations:
             source = f"{self._shown(file, path, package)}:{line}" if file and line else None
@@ -129,16 +127,18 @@ class Symbolizer:
 
     def _write_table(self, path: str, file: FileIdentity, folder: Path) -> None:
         """Reads the file in place if the host has it, and otherwise fetches it from the cell."""
-        local = self._on_host(path)
+        local, frame = self._on_host(path), Frame(library=os.path.basename(path))
+        # The lines of the interpreter and of libc help nobody, and would double the size of the samples.
+        write = partial(write_table, with_lines=not (is_interpreter(frame) or is_system(frame)))
         if fingerprint(str(local)) == file.fingerprint:
-            write_table(local, folder / "table")
+            write(local, folder / "table")
             return
         with tempfile.NamedTemporaryFile(dir=folder) as copy:
             for start in range(0, file.size, _PART_BYTES):
                 part = self.session.ask(ReadFile(path=path, start=start, length=_PART_BYTES))
                 copy.write(base64.b64decode(part.base64))
             copy.flush()
-            write_table(Path(copy.name), folder / "table")
+            write(Path(copy.name), folder / "table")
 
 
 def _is_in(path: str, folder: str) -> bool:

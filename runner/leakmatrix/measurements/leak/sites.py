@@ -82,6 +82,7 @@ def with_origin(leak: Leak, site: Site | None, samples: Samples) -> Leak:
         fate = fate_of(site, creation.type, (samples.traced or samples.recordings[-1]).block_logs)
         fields |= {"object": creation.type.name, "created_by": creation.function, "destroyed": fate.destroyed}
         fields |= {"objects_per_iteration": fate.per_iteration}
+        fields |= {"site": re.sub(r"\+0x\w+$", creation.function, leak.site)} if leak.site else {}
     return leak.model_copy(update=fields)
 
 
