@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from leakmatrix.catalogue.library_objects import file_patterns
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.api import MAX_PROCESSES, Sandbox
 from leakmatrix.engines.gpus import Gpu
@@ -52,6 +53,7 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
             ),
             gpu=gpu.uuid if gpu else None,
             cupti=f"{paths['cupti']}/{cupti.name}" if cupti else None,
+            object_libraries=file_patterns(),
         )
         entered = session.ask(request)
         yield OpenCell(session, settings, entered.has_steps, prepared, paths, entered.provided, mounts)

@@ -105,6 +105,8 @@ class Enter(Request[Entered]):
     limits: Limits
     gpu: str | None
     cupti: str | None
+    object_libraries: list[str] = []
+    """File name patterns of the libraries whose objects are followed to see whether they are destroyed."""
 
 
 class RunSteps(Request[Recording]):

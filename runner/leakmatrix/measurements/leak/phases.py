@@ -23,6 +23,8 @@ _WIND_DOWN_SHARE = 0.5
 """Flat work after a growing loop is only a wind-down if it took less than this share of the loop's time."""
 _UNSEEN_WEIGHT = 1 / 4
 """Work in which no loop was seen is more often one large call, such as a save, and counts for less."""
+_EXIT_CPU_S = 0.1
+"""Printing a result or a traceback takes up to this much CPU time, and is no phase."""
 
 
 def duration_of(loop: Loop) -> float:
@@ -78,7 +80,7 @@ def _unseen_work_after(loop: Loop, recording: Recording) -> float:
 def role_of(growing: Loop, flat: Sequence[Loop], recording: Recording) -> Role:
     """Says whether growth in a loop is the program's own, given the phases in which nothing grows."""
     length = duration_of(growing)
-    earlier, later = [0.0], [_UNSEEN_WEIGHT * _unseen_work_after(growing, recording)]
+    earlier, later = [0.0], [_UNSEEN_WEIGHT * max(0, _unseen_work_after(growing, recording) - _EXIT_CPU_S)]
     for other in flat:
         other_length = min(duration_of(other), other.cpu_s / _MIN_CPU_SHARE)
         if _overlap(growing, other) < _ONE_TIME_SHARE * (other.end_s - other.start_s):

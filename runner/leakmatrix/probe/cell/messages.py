@@ -8,11 +8,12 @@ import json
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Dict
 
-__all__ = ["TYPE_KEY", "decode", "encode", "protocol", "resources", "samples"]
+__all__ = ["TYPE_KEY", "blocks", "decode", "encode", "protocol", "resources", "samples"]
 
 TYPE_KEY = "@type"
 
 if TYPE_CHECKING:
+    import leakmatrix.model.blocks as blocks
     import leakmatrix.model.resources as resources
     import leakmatrix.model.samples as samples
     import leakmatrix.probe.protocol as protocol
@@ -22,7 +23,7 @@ else:
         def __getattr__(self, name):
             return SimpleNamespace
 
-    protocol = resources = samples = _Namespaces()
+    blocks = protocol = resources = samples = _Namespaces()
 
 
 def decode(text: str) -> Any:

@@ -5,6 +5,7 @@ import time
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from . import procfs
+from .block_log import BlockLogger
 from .child import Child
 from .counters import COUNTED, RESOURCES, Process, Site
 from .goals import allowed_growth
@@ -26,9 +27,11 @@ _SITES_KEPT = 40
 
 
 class ProgramWatch:
-    def __init__(self, child: Child, sampler: Sampler, logs: Optional[ScriptLogs]) -> None:
+    def __init__(
+        self, child: Child, sampler: Sampler, blocks: BlockLogger, logs: Optional[ScriptLogs]
+    ) -> None:
         """With `logs`, the program's Python processes have the script agent."""
-        self._child, self._sampler, self._logs = child, sampler, logs
+        self._child, self._sampler, self._blocks, self._logs = child, sampler, blocks, logs
         self._cpu_by_pid: Dict[int, float] = {}
         self._cpu_s: List[float] = []
 
@@ -41,6 +44,8 @@ class ProgramWatch:
             self._sample(elapsed)
             if elapsed > mapped_at * 1.5 or elapsed > mapped_at + 1:
                 sampler.save_maps()
+                if not (self._logs and self._logs.pids):  # A script's windows start their own logs.
+                    self._blocks.follow_rising_sites(elapsed)
                 mapped_at = elapsed
             if any(sampler.levels[name] > most for name, most in allowed.items()):
                 child.stopped = "growth"
@@ -65,6 +70,7 @@ class ProgramWatch:
                 loops=self._logs.loops(recording.series, child.started),
             )
         recording.sites = self._sites(processes)
+        recording.block_logs = self._blocks.logs()
         return recording
 
     def _sample(self, elapsed: float) -> None:

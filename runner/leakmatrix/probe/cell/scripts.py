@@ -7,6 +7,7 @@ import os
 from typing import Any, Dict, List, Optional, Tuple
 
 from . import procfs
+from .block_log import BlockLogger
 from .counters import COUNTED, RESOURCES, Site
 from .messages import resources, samples
 from .pools import PoolTable
@@ -43,9 +44,10 @@ class _Log:
 
 
 class ScriptLogs:
-    def __init__(self, folder: str, own_folder: str, sampler: Sampler) -> None:
+    def __init__(self, folder: str, own_folder: str, sampler: Sampler, blocks: BlockLogger) -> None:
         """File names are given relative to `own_folder`."""
         self._folder, self._own_folder, self._sampler = folder, own_folder, sampler
+        self._blocks = blocks
         self._logs: Dict[str, _Log] = {}
         self._imports: List[float] = []
 
@@ -80,11 +82,18 @@ class ScriptLogs:
         elif kind == "snapshot":
             log.snapshots = [*log.snapshots[-1:], (fields["turns"], self._amounts(log.pid))]
             self._sampler.save_maps()
+            if fields["is_first"]:
+                every = self._sampler.counters.sites()
+                self._blocks.start([every[i] for i, held in log.snapshots[-1][1].items() if held[0]])
+            else:
+                self._blocks.stop()
             os.makedirs(log.path + ".seen", exist_ok=True)
         elif kind == "sample" and marker:
             marker.rows.append(fields)
         elif kind == "window" and marker:
             marker.window = fields, log.snapshots
+            with open(self._blocks.lines_path, "w") as file:
+                file.writelines(json.dumps(self._line(*place)) + "\n" for place in fields["lines"])
 
     def _amounts(self, pid: int) -> Dict[int, Tuple[int, int]]:
         counters = self._sampler.counters
@@ -92,8 +101,9 @@ class ScriptLogs:
         return {i: (s.amount, s.footprint) for i, s in enumerate(counters.sites()) if s.process in slots}
 
     def between_imports(self, started: float, ended: float) -> Optional[List[Tuple[float, float]]]:
-        if not self._logs:
-            return None
+        if not self._logs:  # A Python that is isolated, as with -I, loads no agent.
+            names = (process.name for process in self._sampler.counters.processes())
+            return [(0, ended - started)] if any(name.startswith(b"python") for name in names) else None
         last = max(log.exited_at or ended for log in self._logs.values())
         times = [time - started for time in sorted([*self._imports, last])]
         return sorted(sorted(zip(times, times[1:]), key=lambda pair: pair[0] - pair[1])[:_STRETCHES_KEPT])
@@ -161,7 +171,7 @@ class ScriptLogs:
         by_resource = ([i for i in grown if every[i].resource == r] for r in range(len(RESOURCES)))
         kept = [index for indexes in by_resource for index in indexes[:_SITES_KEPT]]
         sites: List[Site] = [every[index] for index in kept]
-        lines = {number: self._line(file, line) for number, file, line in fields["lines"]}
+        lines = {number: self._line(*place) for number, place in enumerate(fields["lines"], 1)}
         for entry in fields["pool_lines"]:
             entry["python_line"] = self._line(entry.pop("file"), entry.pop("line"))
         return samples.Trace(

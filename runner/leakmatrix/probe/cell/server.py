@@ -10,6 +10,7 @@ import tempfile
 from typing import Any, Callable, Dict, List, Optional, Union
 
 from . import procfs, symbols
+from .block_log import BlockLogger
 from .child import Child
 from .compiler import BuildError, Compiler
 from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE, SharedCounters
@@ -65,6 +66,7 @@ class CellServer:
 
     def _enter(self, request: protocol.Enter) -> Union[protocol.Entered, protocol.Problem]:
         self._limits, self._cupti, case = request.limits, request.cupti, request.case
+        self._object_libraries = request.object_libraries
         environment = CellEnvironment(request.layout, self._scratch)
         self._env = dict(os.environ, **environment.environment(dict(os.environ)))
         self._env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", LEAKMATRIX_GPU=request.gpu or "")
@@ -127,6 +129,7 @@ class CellServer:
 
     def _start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
         self._sampler = Sampler(SharedCounters(os.path.join(self._scratch, "board"), flags), self._device)
+        self._blocks = BlockLogger(self._sampler, self._object_libraries, self._lines)
         env = {"LEAKMATRIX_BOARD": self._sampler.counters.path, "LEAKMATRIX_LINES": self._lines}
         env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self._env.get("LD_PRELOAD")]))
         env["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + self._env.get("ASAN_OPTIONS", "")
@@ -158,7 +161,7 @@ class CellServer:
 
     def _run_steps(self, request: protocol.RunSteps) -> samples.Recording:
         if not self._steps:
-            self._steps = StepWatch(self._start_watched(WILL_TRACE), self._sampler, self._lines)
+            self._steps = StepWatch(self._start_watched(WILL_TRACE), self._sampler, self._lines, self._blocks)
         return self._with_coverage(self._steps.advance(request.goal))
 
     def _trace_steps(self, request: protocol.TraceSteps) -> samples.Trace:
@@ -183,8 +186,8 @@ class CellServer:
             }
             child = self._start_watched(flags, goal.iterations, **(agent if goal.trace else {}))
             child.follow(self._sampler.counters, daemon_seconds=goal.seconds or 0)
-            logs = ScriptLogs(folder, self._cwd, self._sampler) if goal.trace else None
-            recording = ProgramWatch(child, self._sampler, logs).run(goal)
+            logs = ScriptLogs(folder, self._cwd, self._sampler, self._blocks) if goal.trace else None
+            recording = ProgramWatch(child, self._sampler, self._blocks, logs).run(goal)
         self._sampler.counters.remove()
         return self._with_coverage(recording)
 

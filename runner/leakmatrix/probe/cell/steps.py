@@ -6,6 +6,7 @@ import time
 from typing import Dict, List, Optional, Tuple
 
 from .activity import StartUps
+from .block_log import BlockLogger
 from .child import Child
 from .counters import COUNTED, NEVER, RESOURCES, TRACE, Site
 from .descriptors import new_descriptor
@@ -23,6 +24,12 @@ _SNAPSHOTS = 4
 """A site must grow three times in a row to count as steady."""
 _SITES_KEPT = 12
 """This many are kept for each resource and pool. Further ones are too small to name."""
+_LOG_WINDOWS = 8
+"""Blocks are followed for at least this many iterations, and the limits are checked as often."""
+_LOG_S = 3
+"""This is long enough for a few iterations of a loop that loads an engine in each."""
+_LOG_OVERSHOOT = 1.25
+"""A large leak has taken its whole share of memory by now, and that share leaves more than this free."""
 
 
 def next_sample(done: int, end: int, horizon: float, jitter: random.Random) -> int:
@@ -36,9 +43,10 @@ def next_sample(done: int, end: int, horizon: float, jitter: random.Random) -> i
 
 
 class StepWatch:
-    def __init__(self, child: Child, sampler: Sampler, lines_path: str) -> None:
+    def __init__(self, child: Child, sampler: Sampler, lines_path: str, blocks: BlockLogger) -> None:
         """A Python case lists in `lines_path` the lines that its sites refer to."""
         self._child, self._sampler, self._lines_path = child, sampler, lines_path
+        self._blocks = blocks
         self._header = sampler.counters.header
         self._jitter = random.Random(0)
         self._elapsed = 0.0
@@ -128,6 +136,7 @@ class StepWatch:
         """Runs on with stacks taken, and returns the sites that grew, with their amounts along the way."""
         counters, allowed = self._sampler.counters, allowed_growth(goal, self._sampler.room)
         counters.header.flags |= TRACE
+        self._goal, self._traced_from = goal, self._header.iteration
         open(self._lines_path, "a").close()
         iterations: List[int] = []
         snapshots: List[List[Tuple[int, int]]] = []
@@ -177,9 +186,24 @@ class StepWatch:
             kinds.setdefault((site.resource, site.pool), []).append((site, history))
         return [pair for _, pairs in sorted(kinds.items()) for pair in pairs[:_SITES_KEPT]]
 
+    def _log_blocks(self) -> None:
+        """Runs on with every heap block followed, if a site that grew is in a library with known objects."""
+        if not self._traced or not self._blocks.start(self._traced[1]):
+            return
+        goal, iterations = self._goal, max(_LOG_WINDOWS, self._header.iteration - self._traced_from)
+        until, deadline = self._header.iteration + iterations, self._elapsed + _LOG_S
+        allowed = allowed_growth(goal, self._sampler.room)
+        while self._paused and self._blocks.is_running and self._header.iteration < until:
+            self._run_window(self._header.iteration + max(1, iterations // _LOG_WINDOWS), goal)
+            if self._elapsed > deadline or self._spent(allowed) > _LOG_OVERSHOOT:
+                break
+        self._blocks.stop()
+
     def finish(self) -> samples.Recording:
+        self._log_blocks()
         recording = self._sampler.recording()
         self._child.send(b".")
+        recording.block_logs = self._blocks.logs()
         if self._traced:  # Stacks are named while the process ends, which takes the CUDA driver a while.
             recording.trace, sites = self._traced
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):

@@ -6,7 +6,12 @@ import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
+_before = set(sys.modules)
 _agent = importlib.import_module("_leakmatrix.script")
+_folder = os.path.dirname(os.path.abspath(getattr(sys, "argv", ["-c"])[0]))
+for _name in set(sys.modules) - _before:  # The user may have a module of the same name, such as queue.py.
+    if any(os.path.exists(os.path.join(_folder, _name + end)) for end in (".py", "/__init__.py")):
+        del sys.modules[_name]
 sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != _HERE]
 _this = sys.modules.pop(__name__)
 try:

@@ -48,15 +48,23 @@ def _only_waits(body: Sequence[ast.stmt]) -> bool:
     return names <= _HARMLESS_IN_A_WAIT and bool(names & _WAITS)
 
 
+def _runs_its_line_once(statement: ast.stmt) -> bool:
+    is_branch = isinstance(statement, ast.If) and statement.body[0].lineno > statement.lineno
+    part = getattr(statement, "test", statement) if is_branch else statement
+    is_simple = (is_branch or isinstance(statement, _ONE_PASS)) and _last_line(part) == statement.lineno
+    return is_simple and not any(isinstance(node, _REVISITS_ITS_LINE) for node in ast.walk(part))
+
+
 def _turn_line(loop: Any) -> int:
-    """Returns the body's first line if that runs exactly once a turn, and otherwise the loop's own."""
-    first = loop.body[0]
-    part = first.test if isinstance(first, ast.If) and first.body[0].lineno > first.lineno else first
-    is_once = (part is not first or isinstance(first, _ONE_PASS)) and _last_line(part) == first.lineno
-    is_once = is_once and not any(isinstance(node, _REVISITS_ITS_LINE) for node in ast.walk(part))
+    """Returns a line of the body that runs exactly once a turn, and otherwise the loop's own line."""
+    for statement in loop.body:
+        if _runs_its_line_once(statement):
+            return int(statement.lineno)
+        if any(isinstance(node, ast.Continue) for node in ast.walk(statement)):
+            break
     # Before Python 3.10, the line of `while True` runs only once.
     is_constant = type(getattr(loop, "test", None)).__name__ in ("Constant", "NameConstant", "Num")
-    return int(first.lineno if is_once or (is_constant and sys.version_info < (3, 10)) else loop.lineno)
+    return int(loop.body[0].lineno if is_constant and sys.version_info < (3, 10) else loop.lineno)
 
 
 def _source(file: str) -> bytes:
@@ -102,11 +110,9 @@ class Markers:
 
     def is_own(self, frame: FrameType) -> bool:
         file = frame.f_code.co_filename
-        if file != "<string>":
-            return self.is_own_file(file)
-        while frame.f_back and frame.f_back.f_code.co_filename == file:
-            frame = frame.f_back
-        return frame.f_back is None  # Otherwise it is not the code of `python -c`, but that of an exec().
+        if file == "<string>":  # That is the code of `python -c`, or of an exec().
+            return frame.f_globals.get("__name__") == "__main__" and "__file__" not in frame.f_globals
+        return self.is_own_file(file)
 
     def of(self, code: CodeType) -> CodeMarkers:
         """Returns the markers of a code object of the user's."""

@@ -20,6 +20,9 @@ _SECONDS = 0.1
 _OVERDUE_S, _OVERDUE_FACTOR = 1, 20
 """A turn that takes this much longer than the turns before it means that the loop has ended."""
 
+_lines: Dict[Tuple[str, int], int] = {}
+"""The probe knows each of the user's lines by one number, counted from 1, in all windows."""
+
 
 class Window:
     def __init__(
@@ -29,7 +32,6 @@ class Window:
         self._markers, self._hooks, self._probe, self._log = markers, hooks, probe, log
         self._turn_s, self._opened_at = turn_s, marker.turns
         self._length = max(_MIN_TURNS, int(min(marker.turns * _SHARE_OF_LOOP, _SECONDS / turn_s)))
-        self._lines: Dict[Tuple[str, int], int] = {}
         self._last_turn = marker.turns, time.monotonic()
         self._search: Optional[holders.Search] = None
         self.due = marker.turns + _SETTLING_TURNS
@@ -49,7 +51,7 @@ class Window:
             self.marker.turns < self._opened_at + _SETTLING_TURNS + self._length,
         )
         self._probe.leakmatrix_line(0)
-        self._log.write_and_wait("snapshot", turns=turns)
+        self._log.write_and_wait("snapshot", turns=turns, is_first=is_first)
         if is_first:
             pools.read()
             self.due = turns + self._length
@@ -57,7 +59,7 @@ class Window:
         search = self._search
         pool_lines = self.close(frame)
         found = search.finish(turns - self._opened_at) if search else []
-        lines = [[number, self._markers.path(file), line] for (file, line), number in self._lines.items()]
+        lines = [[self._markers.path(file), line] for file, line in _lines]
         for line in pool_lines:
             line["file"] = self._markers.path(line["file"])
         self._log.write("window", marker=id(self.marker), lines=lines, pool_lines=pool_lines, holders=found)
@@ -89,4 +91,4 @@ class Window:
         while own and not self._markers.is_own(own):
             own = own.f_back
         place = (own.f_code.co_filename, own.f_lineno or 0) if own else None
-        self._probe.leakmatrix_line(self._lines.setdefault(place, len(self._lines) + 1) if place else 0)
+        self._probe.leakmatrix_line(_lines.setdefault(place, len(_lines) + 1) if place else 0)
