@@ -103,8 +103,6 @@ def test_each_form_of_loop_is_counted_once_a_turn(python, how, write, tmp_path):
 def test_the_script_sees_its_own_path_modules_and_sitecustomize(python, write, tmp_path):
     write("queue.py", "NAME = 'mine'\n")
     write("site/sitecustomize.py", "NAME = 'theirs'\n")
-    write(
-        "app.py",
-        "import queue, sitecustomize, sys\nprint(sitecustomize.NAME, queue.NAME, [p for p in sys.path if 'boot' in p])\n",
-    )
+    report = "print(sitecustomize.NAME, queue.NAME, [p for p in sys.path if 'boot' in p])"
+    write("app.py", f"import queue, sitecustomize, sys\n{report}\n")
     assert watched(python, tmp_path, "app.py", path=[tmp_path / "site"])[0] == "theirs mine []\n"

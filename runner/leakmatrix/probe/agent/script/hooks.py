@@ -23,6 +23,10 @@ class Hooks:
     def start(self) -> None:
         raise NotImplementedError
 
+    def stop(self) -> None:
+        """Must be called before Python shuts down, which takes away what the hooks use."""
+        raise NotImplementedError
+
     def follow(self, frame: FrameType, follower: Optional[OnEvent]) -> None:
         """From now on, passes every call, and every line and return of the user's code, to the follower."""
         raise NotImplementedError
@@ -42,6 +46,10 @@ class TraceHooks(Hooks):
         self._entry_points: Dict[Marker, int] = {}
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
+
+    def stop(self) -> None:
+        if sys.gettrace() == self._on_call:
+            sys.settrace(None)
 
     def follow(self, frame: FrameType, follower: Optional[OnEvent]) -> None:
         self._follower = follower
@@ -95,6 +103,9 @@ class MonitoringHooks(Hooks):
         monitoring.register_callback(_TOOL_ID, events.LINE, self._on_line)
         monitoring.register_callback(_TOOL_ID, events.JUMP, self._on_jump)
         monitoring.set_events(_TOOL_ID, events.PY_START)
+
+    def stop(self) -> None:
+        self._monitoring.set_events(_TOOL_ID, 0)
 
     def follow(self, frame: FrameType, follower: Optional[OnEvent]) -> None:
         """This is brief, so sys.settrace will do. A debugger's or coverage's own function is left alone."""

@@ -89,6 +89,7 @@ class Recorder:
         with contextlib.suppress(Exception):
             if self._window and self._window.due:
                 self._window.close(sys._getframe())
+            self._hooks.stop()
             self._log.write("exit", at=time.monotonic())
 
     def _after_fork(self) -> None:
@@ -152,6 +153,12 @@ class Recorder:
                 "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
             )
         progress = self._progress[marker]
+        window = self._window
+        if window and window.marker is marker and window.is_settling:  # The search watches these turns.
+            if marker.turns >= window.due:
+                window.advance(frame)
+                self._own_heap += self._ledger()[_HEAP] - self._heap_after_settling
+            return
         if progress.has_grown:
             self._collect_garbage()
         self._clear_type_cache()
@@ -194,6 +201,8 @@ class Recorder:
             turn_s = (seconds - growing.started) / (marker.turns - 2)
             self._window = Window(marker, turn_s, self._markers, self._hooks, self._probe, self._log)
             self._window.open(frame)
+            heap_per_turn = (growing.doublings[-1][_HEAP] - growing.doublings[-2][_HEAP]) / (marker.turns / 2)
+            self._heap_after_settling = heap + int(heap_per_turn * (self._window.due - marker.turns))
         else:
             return
         self._own_heap += self._ledger()[_HEAP] - heap

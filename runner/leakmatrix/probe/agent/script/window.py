@@ -34,6 +34,7 @@ class Window:
         self._length = max(_MIN_TURNS, int(min(marker.turns * _SHARE_OF_LOOP, _SECONDS / turn_s)))
         self._last_turn = marker.turns, time.monotonic()
         self._search: Optional[holders.Search] = None
+        self.is_settling = True
         self.due = marker.turns + _SETTLING_TURNS
         """The turn at which `advance` must be called. It is 0 once the window is closed."""
 
@@ -46,10 +47,7 @@ class Window:
 
     def advance(self, frame: FrameType) -> None:
         """Has the supervisor note the sites' amounts: once when the loop has settled, and once at the end."""
-        turns, is_first = (
-            self.marker.turns,
-            self.marker.turns < self._opened_at + _SETTLING_TURNS + self._length,
-        )
+        turns, is_first, self.is_settling = self.marker.turns, self.is_settling, False
         self._probe.leakmatrix_line(0)
         self._log.write_and_wait("snapshot", turns=turns, is_first=is_first)
         if is_first:
@@ -58,14 +56,14 @@ class Window:
             return
         search = self._search
         pool_lines = self.close(frame)
-        found = search.finish(turns - self._opened_at) if search else []
+        found = search.finish(turns - self._opened_at, _SETTLING_TURNS) if search else []
         lines = [[self._markers.path(file), line] for file, line in _lines]
         for line in pool_lines:
             line["file"] = self._markers.path(line["file"])
         self._log.write("window", marker=id(self.marker), lines=lines, pool_lines=pool_lines, holders=found)
 
     def close(self, frame: FrameType) -> Any:
-        self.due, self._search = 0, None
+        self.due, self.is_settling, self._search = 0, False, None
         self._probe.leakmatrix_trace(0)
         self._probe.leakmatrix_line(0)
         self._hooks.follow(frame, None)
@@ -80,7 +78,7 @@ class Window:
 
     def _on_event(self, frame: FrameType, event: str) -> None:
         """Tells the probe which of the user's lines is running."""
-        if self._search and self._search.is_watching:
+        if self._search and self.is_settling:
             self._search.watch(frame, event)
         if event == "call":
             return
