@@ -31,7 +31,8 @@ def test_a_shared_allocator(run, plain, tmp_path):
         if result["case"].startswith("free"):
             assert_passes(result)
         else:
-            assert_leaks(result, "heap", 4096, within=0.07 if "aligned" in result["case"] else 0.02)
+            rounded = 5120 if result["case"] == "keep_mi_aligned" else 4096  # mimalloc pads for alignment.
+            assert_leaks(result, "heap", rounded, within=0.001)
             assert result["leaks"][0]["site"].endswith(": main"), result["reason"]
 
 

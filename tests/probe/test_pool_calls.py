@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.probe.building import PROGRAMS, assert_leaks, assert_passes, compile_to
+from tests.probe.building import PROGRAMS, assert_leaks, assert_passes, compile_to, run_commands
 
 
 def test_a_leak_inside_a_pool(run, write):
@@ -12,6 +12,15 @@ def test_a_leak_inside_a_pool(run, write):
     assert_leaks(keeps, "heap", 256)
     (leak,) = keeps["leaks"]
     assert leak["pool"] == "frames" and any("decode" in (f["function"] or "") for f in leak["stack"])
+    assert_passes(tidy)
+
+
+def test_a_leak_inside_a_programs_pool(run, tmp_path):
+    compile_to(tmp_path / "pool", "pool.cpp", "-DPROGRAM")
+    commands = {"keeps": "KEEP=1 ./pool {iterations}", "tidy": "./pool {iterations}"}
+    keeps, tidy = run_commands(run, commands, iterations=1024).results
+    assert_leaks(keeps, "heap", 256)
+    assert keeps["leaks"][0]["pool"] == "frames" and "decode" in str(keeps["leaks"][0]["stack"])
     assert_passes(tidy)
 
 

@@ -13,12 +13,12 @@ def leaky(tmp_path_factory):
 
 
 def test_a_child_with_an_emptied_environment(run, leaky):
-    python = "python3 -S -c 'import os, subprocess, sys; {}' " + leaky
+    python = "python3 -S -c 'import os, subprocess, sys; CODE' " + leaky
     commands = {
         "env": f"env -i {leaky}",
-        "subprocess": python.format("subprocess.run(sys.argv[1:], env=dict())"),
-        "spawn": python.format("os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], dict()), 0)"),
-        "system": python.format('os.environ.clear(); os.system(" ".join(sys.argv[1:]))'),
+        "subprocess": python.replace("CODE", "subprocess.run(sys.argv[1:], env=dict())"),
+        "spawn": python.replace("CODE", "os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], dict()), 0)"),
+        "system": python.replace("CODE", 'os.environ.clear(); os.system(" ".join(sys.argv[1:]))'),
     }
     for result in run_commands(run, commands, iterations=256).results:
         assert_leaks(result, "heap", 4096)
@@ -27,7 +27,7 @@ def test_a_child_with_an_emptied_environment(run, leaky):
 def test_a_late_process_counts(run, write, leaky, tmp_path):
     source = "#include <unistd.h>\nmain() { for (int i = 0; i < 5000; i++) fork() ? wait(0) : _exit(0); }"
     compile_to(tmp_path / "crowd", write("crowd.c", source))
-    late = f"test {{iterations}} -lt 256 || ./crowd; {leaky}; for i in $(seq 300); do /bin/true; done"
+    late = f"test {{iterations}} -lt 256 || ./crowd; {leaky}; /bin/true; /bin/true"
     assert_leaks(run_commands(run, {"late": late}, iterations=256).one(), "heap", 4096)
 
 
@@ -35,7 +35,7 @@ def test_a_static_program_is_named_but_a_system_helper_is_not(run, tmp_path):
     compile_to(tmp_path / "alone", "blocks.cpp", "-static", "-DSTATIC")
     commands = {
         "wrapped": "timeout 60 ./alone {iterations} malloc keep",
-        "helper": "/sbin/ldconfig -p; : {iterations}",
+        "helper": ": {iterations}; /sbin/ldconfig -p",
     }
     ran = run_commands(run, commands, iterations=64)
     assert ran.one("wrapped")["status"] == "error" and "Not watched: ./alone." in ran.one("wrapped")["reason"]
@@ -127,3 +127,22 @@ def test_a_descriptor_leak_names_the_new_ones(run, write):
     for result in run({"cases": [form | {"gpu": False, "iterations": 128} for form in forms]}).results:
         assert_leaks(result, "fd", 1)
         assert result["leaks"][0]["site"] == "/dev/shm/frame_*.bin"
+
+
+@pytest.mark.docker
+def test_in_a_container(run, base_image, tmp_path, write):
+    """There the supervisor is process 1, and the counters' file may be in memory."""
+    compile_to(tmp_path / "plain", "blocks.cpp", "-static-libstdc++", "-static-libgcc")
+    compile_to(tmp_path / "alone", "blocks.cpp", "-static", "-DSTATIC")
+    compile_to(tmp_path / "daemon", "daemon.c")
+    write("memfd.py", "import os\nfd = os.memfd_create('x')\ndef step(_): os.write(fd, bytes(16384))\n")
+    cases = [
+        {"name": "emptied", "command": "env -i ./plain {iterations} malloc keep", "iterations": 256},
+        {"name": "static", "command": "timeout 60 ./alone {iterations} malloc keep", "iterations": 64},
+        {"name": "daemon", "command": "./daemon crash"},
+        {"path": "memfd.py", "iterations": 512},
+    ]
+    ran = run({"base": base_image, "cases": [case | {"gpu": False} for case in cases]}, engine="docker")
+    assert [result["status"] for result in ran.results] == ["leak", "error", "failed", "leak"]
+    assert_leaks(ran.one("emptied"), "heap", 4096)
+    assert_leaks(ran.one("memfd"), "resident", 16384)

@@ -176,6 +176,8 @@ class Coverage(Record):
 
     unwatched: list[str] = []
     """The paths of programs into which the probe cannot be loaded."""
+    other_allocators: list[str] = []
+    """The names of programs whose allocator is not glibc's."""
     uncounted: list[str] = []
     """The names of programs whose allocator is linked in, so that only its resident memory is seen."""
     sanitized: list[str] = []

@@ -1,6 +1,6 @@
 """Reads a program from its runs at rising {iterations}."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -8,14 +8,22 @@ from itertools import accumulate, pairwise
 from leakmatrix.measurements.leak import resident
 from leakmatrix.measurements.leak.lifetimes import is_still_rising, lifetimes
 from leakmatrix.measurements.leak.matching import Match, combined, matches
+from leakmatrix.measurements.leak.pools import PoolReading, without_growth
 from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading
-from leakmatrix.measurements.leak.trend import Point, Scale, Trend
+from leakmatrix.measurements.leak.sweep_trend import MIN_RUNS as MIN_RUNS
+from leakmatrix.measurements.leak.sweep_trend import (
+    Judged,
+    Levels,
+    heap_noise,
+    judge_levels,
+    strongest,
+    total,
+)
+from leakmatrix.measurements.leak.trend import Scale
+from leakmatrix.model.pools import PoolSeries
 from leakmatrix.model.resources import ON_GPU, RESOURCES, Resource
 from leakmatrix.model.samples import Process, Recording, Site
 from leakmatrix.model.units import KIB, MIB
-
-MIN_RUNS = 3
-"""Three runs give two rates, and a leak's are alike."""
 
 _SCALES = {
     "heap": Scale(4 * KIB, 64 * KIB),
@@ -29,21 +37,10 @@ _DEVICE_GAUGE = Scale(6 * MIB, 2 * MIB)
 """NVML moves in steps of 2 MiB."""
 _HANDLES = Scale(4, 1)
 """A program may have a few more handles open in one run than in another."""
-_MIN_SPEED_UP = 1.5
-"""A leak adds four times as much in each longer run. Churn's peak creeps up too, but ever more slowly."""
-_MIN_EARLY_SHARE = 1 / 8
-"""A leak that just shows between the last two runs added a quarter of that, less noise, in the two before."""
-_STEADY = (0.7, 1.5)
-"""The last rate is within these multiples of the one before. A higher one means that the leak began late."""
 _SITE_SHARES = (1 / 50, 2.5)
 """A site holds between these shares of the leak. The upper one allows for a vector that has just doubled."""
 _WHOLE_BLOCKS = 0.02
 """A rate is a whole number of blocks if it is this close to one."""
-
-_KIND_ORDER = ("flat", "levelled", "unsure", "growing")
-
-Levels = list[int]
-"""One level for each run."""
 
 
 def read_sweep(runs: Sequence[Recording], traced: Recording | None) -> list[Reading]:
@@ -53,54 +50,45 @@ def read_sweep(runs: Sequence[Recording], traced: Recording | None) -> list[Read
     counts = [float(run.iterations or 0) for run in runs]
     matched = matches(runs, MIN_RUNS)
     readings = []
-    for (method, resource), processes in _sweeps(runs, matched).items():
-        scale = (
-            _DEVICE_GAUGE if (method, resource) == ("gauge", "device") else _SCALES.get(resource, _HANDLES)
-        )
-        trend, points = _sum_of([_strongest(counts, sweeps, scale) for sweeps in processes])
-        sites, overhead = [], 1.0
-        if trend.kind == "growing":
-            sites = _sites(traced, resource, trend.rate) if traced and method == "ledger" else []
-            overhead = _overhead(sites[0], trend.rate) if sites and resource == "heap" else 1
-        readings.append(Reading(resource, method, trend, points, sites, overhead))
-    return readings + _read_resident(counts, matched, runs[-1])
+    for (method, resource), processes in _judged(counts, runs, matched).items():
+        judged = total([strongest(ways) for ways in processes])
+        trend, sites, overhead = judged.trend, [], 1.0
+        if trend.kind == "growing" and traced and method == "ledger":
+            sites = _sites(traced, resource, trend.rate)
+            overhead = _overhead(sites[0], trend.rate, traced) if sites and resource == "heap" else 1
+        readings.append(Reading(resource, method, trend, judged.points, sites, overhead))
+    readings += _read_resident(counts, matched, runs[-1])
+    inside = []
+    for pool, reading in _read_pools(counts, matched, traced):
+        readings = [without_growth(outside, pool, [reading]) for outside in readings]
+        inside.append(reading)
+    return [*readings, *inside]
 
 
-def _points(counts: Sequence[float], levels: Levels) -> list[Point]:
-    return list(zip(counts, map(float, levels), strict=True))
-
-
-def _strongest(counts: Sequence[float], sweeps: Sequence[Levels], scale: Scale) -> tuple[Trend, list[Point]]:
-    trends = [(_trend(points, scale), points) for points in (_points(counts, each) for each in sweeps)]
-    return max(trends, key=lambda pair: _KIND_ORDER.index(pair[0].kind))
-
-
-def _sum_of(judged: Sequence[tuple[Trend, list[Point]]]) -> tuple[Trend, list[Point]]:
-    """Returns the most alarming of several processes' trends, with the rate of all that grow."""
-    trend, points = max(judged, key=lambda pair: (_KIND_ORDER.index(pair[0].kind), pair[0].rate))
-    if trend.kind == "growing":
-        trend = replace(trend, rate=sum(each.rate for each, _ in judged if each.kind == "growing"))
-    return trend, points
-
-
-def _sweeps(
-    runs: Sequence[Recording], matched: Sequence[Match]
-) -> dict[tuple[Method, Resource], list[list[Levels]]]:
-    """Returns, for each resource and each kind of process, its levels from run to run."""
-    found: dict[tuple[Method, Resource], list[list[Levels]]] = {}
+def _judged(
+    counts: Sequence[float], runs: Sequence[Recording], matched: Sequence[Match]
+) -> dict[tuple[Method, Resource], list[list[Judged]]]:
+    """Returns, for each resource and each kind of process, what each way of reading it says."""
+    found: dict[tuple[Method, Resource], list[list[Judged]]] = {}
     for match in matched:
         for resource in RESOURCES:
             is_known = all(resource in process.at_exit for processes in match for process in processes)
             if is_known and (runs[-1].ledger or resource not in ON_GPU):
                 method: Method = "gauge" if resource in ("fd", "thread") else "ledger"
-                found.setdefault((method, resource), []).append(_levels(match, resource))
+                ways, scale = _levels(match, resource), _SCALES.get(resource, _HANDLES)
+                # Samples without identities were judged with no allowance for noise, and still are.
+                is_noisy = resource == "heap" and match[-1][0].identity
+                noise = heap_noise(max(way[-MIN_RUNS] for way in ways), len(match[-1])) if is_noisy else 0
+                judged = [judge_levels(counts, way, scale, noise) for way in ways]
+                found.setdefault((method, resource), []).append(judged)
     for resource in ("device", "fd", "thread"):
         polled = [
             [value for value in run.series.gauge.get(resource, []) if value is not None] for run in runs
         ]
         if all(polled) and not any(each.ending.seconds < MIN_SECONDS for each in runs[-2:]):
-            sweep = [max(values) for values in polled]
-            found.setdefault(("gauge", resource), [[]])[-1].append(sweep)
+            scale = _DEVICE_GAUGE if resource == "device" else _HANDLES
+            highest = judge_levels(counts, [max(values) for values in polled], scale)
+            found.setdefault(("gauge", resource), [[]])[-1].append(highest)
     return found
 
 
@@ -121,40 +109,30 @@ def _peak(resource: Resource, shortest_run: int | None, process: Process) -> int
     return max(peaks.highest[max(0, min(start, len(peaks.highest) - 1)) :])
 
 
-def _trend(points: Sequence[Point], scale: Scale) -> Trend:
-    (early_span, early), (span, late) = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(points[-MIN_RUNS:])]
-    span, early_span = max(span, 1), max(early_span, 1)
-    rate, limit = late / span, scale.smallest / span
-    if late >= scale.smallest and late > _MIN_SPEED_UP * early:
-        steady = early >= scale.smallest * _MIN_EARLY_SHARE and rate > _STEADY[0] * early / early_span
-        is_late = rate > _STEADY[1] * early / early_span
-        return Trend("growing" if steady else "unsure", rate, late, limit, settled=steady and not is_late)
-    grown = points[-1][1] - points[0][1]
-    return Trend(
-        "levelled" if grown > scale.notable else "flat", 0, grown, limit, settled=late < scale.smallest
-    )
-
-
 def _rises(levels: Levels) -> Levels:
     return [later - earlier for earlier, later in pairwise(levels)]
 
 
-def _resident_trend(counts: Sequence[float], match: Match) -> tuple[Trend, list[Point], bool]:
-    """Resident memory differs by megabytes from run to run, so only two rates that are alike are believed."""
+def _resident_trend(counts: Sequence[float], match: Match) -> tuple[Judged, bool]:
+    """Also returns whether the growth only fills memory that was allocated before.
+
+    Resident memory differs by megabytes from run to run, so only two rates that are alike are believed.
+    """
     explained = [0] * (len(counts) - 1)
     for resource in resident.EXPLAINING:
         most = [max(0, *rises) for rises in zip(*map(_rises, _levels(match, resource)), strict=True)]
         explained = [total + rise for total, rise in zip(explained, most, strict=True)]
     held = _rises(combined(match, MIN_RUNS, lambda process: process.held or 0))
     beyond = [max(0, rise - known) for rise, known in zip(held, explained, strict=True)]
-    points = _points(counts, list(accumulate(beyond, initial=0)))
-    trend = _trend(points, _SCALES["resident"])
+    judged = judge_levels(counts, list(accumulate(beyond, initial=0)), _SCALES["resident"])
+    trend = judged.trend
     if trend.kind == "growing" and trend.settled:
         taken = _rises(combined(match, MIN_RUNS, lambda process: process.capacity or 0))[-1] - explained[-1]
         trend, filling = resident.beyond_explained(trend, explained[-1] / (counts[-1] - counts[-2]), taken)
-        return trend, points, filling
+        return replace(judged, trend=trend), filling
     kind = trend.kind if trend.kind == "levelled" else "flat"
-    return replace(trend, kind=kind, rate=0, limit=max(trend.limit, trend.rate)), points, False
+    trend = replace(trend, kind=kind, rate=0, limit=max(trend.limit, trend.rate))
+    return replace(judged, trend=trend), False
 
 
 def _read_resident(counts: Sequence[float], matched: Sequence[Match], last: Recording) -> list[Reading]:
@@ -162,25 +140,46 @@ def _read_resident(counts: Sequence[float], matched: Sequence[Match], last: Reco
     if not weighed or (last.coverage and last.coverage.sanitized):
         return []
     judged = [_resident_trend(counts, [[p for p in run if p.held] for run in match]) for match in weighed]
-    trend, points = _sum_of([(trend, points) for trend, points, _ in judged])
-    settled, limit = all(each.settled for each, _, _ in judged), max(each.limit for each, _, _ in judged)
-    filling = any(is_filling for _, _, is_filling in judged)
-    return [
-        Reading("resident", "gauge", replace(trend, settled=settled, limit=limit), points, filling=filling)
-    ]
+    whole = total([each for each, _ in judged])
+    trend = replace(whole.trend, settled=all(each.trend.settled for each, _ in judged))
+    return [Reading("resident", "gauge", trend, whole.points, filling=any(filling for _, filling in judged))]
 
 
-def _sites(traced: Recording, resource: Resource, rate: float) -> list[Site]:
+def _in_pool(name: str, level: str, process: Process) -> int:
+    return sum(getattr(pool, level) for pool in process.pools if pool.name == name)
+
+
+def _read_pools(
+    counts: Sequence[float], matched: Sequence[Match], traced: Recording | None
+) -> Iterator[tuple[PoolSeries, PoolReading]]:
+    """Yields each pool that reports through leakmatrix.h, with its reading."""
+    pools = {pool.name: pool for match in matched for process in match[-1] for pool in process.pools}
+    for name, pool in pools.items():
+        processes = []
+        for match in matched:
+            ways = [
+                combined(match, MIN_RUNS, partial(_in_pool, name, level)) for level in ("at_exit", "peak")
+            ]
+            processes.append(strongest([judge_levels(counts, way, _SCALES[pool.resource]) for way in ways]))
+        judged = total(processes)
+        sites = _sites(traced, pool.resource, judged.trend.rate, name) if traced else []
+        reading = PoolReading(pool.resource, "ledger", judged.trend, judged.points, sites, pool=name)
+        yield PoolSeries(name=name, resource=pool.resource, backing=pool.backing), reading
+
+
+def _sites(traced: Recording, resource: Resource, rate: float, pool: str | None = None) -> list[Site]:
     least, most = (share * rate * (traced.iterations or 0) for share in _SITE_SHARES)
     lives = lifetimes(traced, resource)
-    fitting = [(site, life) for site, life in lives if least <= life.peak <= most and not site.pool]
+    fitting = [(site, life) for site, life in lives if least <= life.peak <= most and site.pool == pool]
     ranked = sorted(fitting, key=lambda pair: (is_still_rising(pair[1]), pair[1].peak), reverse=True)
     return [site for site, _ in ranked]
 
 
-def _overhead(site: Site, rate: float) -> float:
+def _overhead(site: Site, rate: float, traced: Recording) -> float:
     """It is known only when the site's blocks, with glibc's header and rounding, make up the rate."""
     assert site.life
+    if traced.coverage and site.life.process in traced.coverage.other_allocators:
+        return 1
     block = site.life.peak / max(1, site.life.highs)
     footprint = max(32, (block + 23) // 16 * 16)  # glibc adds 8 bytes, rounds up to 16, and takes 32 or more.
     blocks = rate / footprint

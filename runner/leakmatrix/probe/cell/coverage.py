@@ -4,7 +4,16 @@ import os
 from typing import List
 
 from . import procfs
-from .counters import HEAP_UNCOUNTED, NOTE_EXIT, PEAKS, SANITIZED, UNWATCHED, SharedCounters, text
+from .counters import (
+    HEAP_UNCOUNTED,
+    NOTE_EXIT,
+    OTHER_ALLOCATOR,
+    PEAKS,
+    SANITIZED,
+    UNWATCHED,
+    SharedCounters,
+    text,
+)
 from .messages import samples
 
 _SYSTEM_HELPERS = ("ldconfig", "ldconfig.real", "nvidia-modprobe", "uv")
@@ -21,10 +30,15 @@ def _unwatched(counters: SharedCounters) -> List[str]:
 
 
 def coverage(counters: SharedCounters) -> samples.Coverage:
-    unusual = [process for process in counters.processes() if process.traits & (HEAP_UNCOUNTED | SANITIZED)]
+    unusual = [process for process in counters.processes() if process.traits & OTHER_ALLOCATOR]
+
+    def named(trait: int) -> List[str]:
+        return sorted({text(process.name) for process in unusual if process.traits & trait})
+
     return samples.Coverage(
         unwatched=_unwatched(counters),
-        uncounted=sorted({text(process.name) for process in unusual if process.traits & HEAP_UNCOUNTED}),
-        sanitized=sorted({text(process.name) for process in unusual if process.traits & SANITIZED}),
+        other_allocators=named(OTHER_ALLOCATOR),
+        uncounted=named(HEAP_UNCOUNTED),
+        sanitized=named(SANITIZED),
         without_slot=counters.header.without_slot,
     )

@@ -79,7 +79,7 @@ static u64 bit_of(u64 address) { return 1ull << (address >> ALIGNMENT_BITS) % 64
 
 // Returns whether the block is to be counted now.
 int mark_counted(void *block) {
-  u64 *word = allocator.usable_size && !is_sizing ? word_of((u64)block, 1) : NULL, bit = bit_of((u64)block);
+  u64 *word = allocator.can_size && !is_sizing ? word_of((u64)block, 1) : NULL, bit = bit_of((u64)block);
   return word && !(__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit);
 }
 

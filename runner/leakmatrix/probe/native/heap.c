@@ -113,7 +113,9 @@ __attribute__((noinline)) static int was_set_aside(void *block) {
 }
 
 static inline void *on_alloc(void *block, size_t bytes, const char *call, u64 caller) {
-  if (UNLIKELY(!block || (!allocator.is_glibc && !mark_counted(block)))) return block;
+  if (UNLIKELY(!block)) return block;
+  // What an allocator's operator new asks of its malloc is counted in operators.c, for the real caller.
+  if (UNLIKELY(!allocator.is_glibc) && (is_in(allocator.code, caller) || !mark_counted(block))) return block;
   if (UNLIKELY(is_in(cupti_code, caller) && set_aside(block))) return block;
   count(footprint(block));
   if (UNLIKELY(header->flags & PEAKS || is_tracing())) watch(block, bytes, call, caller);
@@ -185,7 +187,7 @@ static void *resize(void *block, size_t bytes, u64 caller) {
   if (block) on_free(block);
   void *moved = allocator.realloc(block, bytes);
   int failed = !moved && block && bytes;  // The old block lives on.
-  if (failed && allocator.usable_size) on_alloc(block, allocator.usable_size(block), "realloc", caller);
+  if (failed && allocator.can_size) on_alloc(block, size_by_allocator(block), "realloc", caller);
   return on_alloc(moved, bytes, "realloc", caller);
 }
 
@@ -216,17 +218,14 @@ i64 heap_traits(void) {
   static void *(*volatile first_malloc)(size_t), (*volatile first_free)(void *);
   first_malloc = dlsym(RTLD_DEFAULT, "malloc");
   first_free = dlsym(RTLD_DEFAULT, "free");
-  has_allocator();
+  allocator.can_size = has_allocator() && allocator.usable_size;
   i64 before = level_of(self, HEAP);
   void *block = first_malloc(1);
   int is_counted = level_of(self, HEAP) != before;
   first_free(block);
   if (!is_counted) allocator.code = code_around(first_malloc);
-  int is_sanitized = 0;
-  if (!is_counted || !allocator.is_glibc) {
-    is_sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size") != NULL;
-    dlerror();
-  }
+  // A sanitizer takes over much of libc besides malloc. One that is linked in exports nothing else to go by.
+  int is_sanitized = is_in(allocator.code, (u64)dlsym(RTLD_DEFAULT, "sigaction"));
   return (is_counted ? 0 : HEAP_UNCOUNTED) | (is_counted && allocator.is_glibc ? 0 : OTHER_ALLOCATOR) |
          (is_sanitized ? SANITIZED : 0);
 }

@@ -53,10 +53,12 @@ static inline int is_allocators(function hidden) { return !allocator.is_glibc &&
 // The runtime that the caller was linked with runs the new-handler and throws std::bad_alloc.
 __attribute__((cold)) static void *new_failed(const char *name, int form, u64 caller, u64 bytes, u64 b, u64 c) {
   Dl_info found;
-  void *library = dladdr((void *)caller, &found) ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  function own = library ? dlsym(library, name) : NULL;
-  if (!own && (library = dlopen("libstdc++.so.6", RTLD_LAZY))) own = dlsym(library, name);
-  if (own && !is_in(code_around(find_operators), (u64)own)) return own(bytes, b, c);
+  const char *paths[] = {dladdr((void *)caller, &found) ? found.dli_fname : NULL, "libstdc++.so.6", "libc++.so.1"};
+  for (size_t i = 0; i < LENGTH(paths); i++) {
+    void *library = paths[i] ? dlopen(paths[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    function own = library ? dlsym(library, name) : NULL;
+    if (own && !is_in(code_around(find_operators), (u64)own)) return own(bytes, b, c);
+  }
   if (!(form & NO_THROW)) abort();
   return NULL;
 }

@@ -22,7 +22,7 @@
 extern struct counters *counters;
 extern struct header *header;
 extern struct process *self, blank_process;
-extern const i64 *trace_flags;  // These are the header's flags, until the process chooses for itself.
+extern const i64 *trace_flags;  // These are the header's flags, unless the process chooses for itself.
 static inline int is_tracing(void) { return *trace_flags & TRACE; }
 extern char counters_path[1024];
 extern __thread int is_first_thread, in_probe, is_forking;
@@ -113,6 +113,7 @@ extern struct allocator {
   size_t (*usable_size)(void *);  // This is null if the allocator has none of its own.
   void (*free)(void *);
   int is_glibc;
+  int can_size;      // Until libraries have started up, a sanitizer cannot be asked about a block.
   struct code code;  // This is empty for glibc.
 } allocator;
 extern char early_blocks[4096];

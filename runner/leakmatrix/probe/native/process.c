@@ -60,12 +60,16 @@ EXPORT void _exit(int status) {
 
 EXPORT void _Exit(int) __attribute__((alias("_exit")));
 
-static int is_shell(void) {
+// Returns the file name of the real executable. The kernel names a script's process after the script.
+static const char *executable_name(char path[TEXT_BYTES]) {
+  const char *slash = readlink("/proc/self/exe", path, TEXT_BYTES - 1) > 0 ? strrchr(path, '/') : NULL;
+  return slash ? slash + 1 : "";
+}
+
+static int is_shell(const char *executable) {
   static const char *const shells[] = {"sh", "dash", "bash", "zsh", "ksh", "ash", "busybox"};
-  char path[TEXT_BYTES] = "";
-  const char *slash = readlink("/proc/self/exe", path, sizeof path - 1) > 0 ? strrchr(path, '/') : NULL;
-  for (size_t i = 0; slash && i < LENGTH(shells); i++)
-    if (!strcmp(slash + 1, shells[i])) return 1;
+  for (size_t i = 0; i < LENGTH(shells); i++)
+    if (!strcmp(executable, shells[i])) return 1;
   return 0;
 }
 
@@ -96,12 +100,15 @@ __attribute__((constructor)) static void join(int argc, char **argv) {
   find_mapping_functions();
   find_exec_functions();
   find_wait_functions();
-  i64 traits = heap_traits() | (is_shell() ? SHELL : 0);
+  const char *executable = executable_name((char[TEXT_BYTES]){0});
+  i64 traits = heap_traits() | (is_shell(executable) ? SHELL : 0);
   if ((counters = open_counters(variable("LEAKMATRIX_BOARD=")))) {
     if (counters->header.flags & (WILL_TRACE | TRACE)) prepare_stacks();
     save_environment();
     header = &counters->header;
-    trace_flags = &header->flags;
+    // Python's start-up is slow to trace, and the script agent turns tracing on when it needs it.
+    int has_agent = variable("LEAKMATRIX_AGENT=") && !strncmp(executable, "python", strlen("python"));
+    if (!has_agent) trace_flags = &header->flags;
     own_pid = getpid();
     claim_slot_after_exec(argv, traits);
     on_first_call_in_child = after_fork_in_child;
