@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from leakmatrix.catalogue.components import catalogue
-from leakmatrix.catalogue.sources import Image, KeyProblem, Line, Requirements, Section, Source, as_list
+from leakmatrix.catalogue.sources import KeyProblem, Line, Requirements, Section, Source, as_list
 from leakmatrix.model.suggestions import fold
+from leakmatrix.spec.base import BaseSection as BaseSection
 from leakmatrix.spec.forms import (
     Amount,
     Command,
@@ -155,23 +156,6 @@ class KnownSection(Section):
     @classmethod
     def hint(cls, key: str) -> str:
         return f"Write it like when: {{{key}: ...}}." if key.lower() in catalogue() else super().hint(key)
-
-
-class BaseSection(Section):
-    """A ready image, or `from` one to which Python, g++ and CMake are added."""
-
-    image: Image | None = None
-    parent: Image | None = Field(None, alias="from")
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {"image": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _is_one_image(self) -> Self:
-        if bool(self.image) == bool(self.parent):
-            raise ValueError("a base is an image's name, or {from: an image's name}. Give one of them")
-        return self
 
 
 def case_list(value: Any) -> Any:
