@@ -26,6 +26,8 @@ _PAST_A_SMALL_CACHE = 3072
 """A cache of a thousand entries has been full for the whole judged half by then."""
 _PAST_A_LARGE_CACHE = 4 * ITERATIONS
 """The same holds for a cache of 8,000 entries."""
+_CACHE_ITERATIONS, _CACHE_SECONDS = 3 * ITERATIONS, 45
+"""Growth of host memory alone may be a cache. One of 8,000 entries has visibly stopped by then."""
 _MAX_ITERATIONS = 16 * ITERATIONS
 """What is still unclear by then is inconclusive."""
 _PAST_A_BUFFER = [_MAX_ITERATIONS * 2**power for power in range(1, 5)]
@@ -68,7 +70,7 @@ def first_goal(mode: Mode, settings: CaseSection) -> Goal:
         return _program_goal(settings, seconds=settings.seconds, trace=True)
     if mode == SWEEP:
         return _program_goal(settings, iterations=_sweep_counts(settings)[0])
-    iterations, seconds = next(_checkpoints(settings, [], 0))
+    iterations, seconds = next(_checkpoints(settings, [], 0, 0))
     return Goal(
         iterations=iterations,
         seconds=seconds,
@@ -105,8 +107,13 @@ def _is_imprecise(readings: Sequence[Reading]) -> bool:
     return any(reading.trend.error > _PRECISION[reading.method] * reading.trend.rate for reading in best)
 
 
+def _may_be_a_cache(readings: Sequence[Reading]) -> bool:
+    rising = [reading for reading in readings if reading.trend.kind in ("growing", "unsure")]
+    return bool(rising) and all(r.resource in MEMORY and r.resource not in ON_GPU for r in rising)
+
+
 def _checkpoints(
-    settings: CaseSection, readings: Sequence[Reading], elapsed: float
+    settings: CaseSection, readings: Sequence[Reading], done: float, elapsed: float
 ) -> Iterator[tuple[int, float | None]]:
     """Yields the iterations, each with its time limit, that a loop with these readings should reach."""
     if settings.iterations:
@@ -118,6 +125,9 @@ def _checkpoints(
     if _is_settled(readings) and elapsed > _CHEAP_S:
         return
     yield _PAST_A_SMALL_CACHE, longest
+    is_within_reach = elapsed * _CACHE_ITERATIONS / 2 < done * _CACHE_SECONDS
+    if is_within_reach and _may_be_a_cache(readings) and not settings.seconds:
+        yield _CACHE_ITERATIONS, _CACHE_SECONDS
     yield _PAST_A_LARGE_CACHE, usual if _growing(readings) else longest
     if not _is_settled(readings) and not _growing(readings):
         yield _MAX_ITERATIONS, longest
@@ -138,7 +148,7 @@ def _further(
             return None
         return last.model_copy(update={"growth": dict.fromkeys(MEMORY, taken + GROWTH)})
     done, elapsed = recording.series.x[-1], recording.series.seconds[-1]
-    for iterations, seconds in _checkpoints(settings, readings, elapsed):
+    for iterations, seconds in _checkpoints(settings, readings, done, elapsed):
         if done < iterations and (seconds is None or elapsed < seconds):
             return last.model_copy(update={"iterations": iterations, "seconds": seconds})
     return None

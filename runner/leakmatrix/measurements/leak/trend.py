@@ -1,4 +1,4 @@
-"""Whether one series keeps growing. docs/verdicts.md gives the reasoning."""
+"""Decides whether one series keeps growing. docs/verdicts.md gives the reasoning."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -8,10 +8,34 @@ from itertools import pairwise
 from typing import Literal
 
 SEGMENTS = 8
+"""The judged half is cut into this many stretches: enough for a line, and each long enough for a trough."""
 MIN_RISES = 4
+"""A cache or an allocator often takes two or three steps and then stops."""
 WARM_UP = 4
+"""Libraries make their handles and workspaces in the first few iterations."""
+
+_CERTAIN_T, _CONFIRMED_T, _SUSPECT_T, _STIRRING_T = 14.0, 7.0, 3.5, 1.5
+"""Lows of real noise are not independent, so these t values lie far above the textbook's. The first two
+give no false alarm in the generated series of the tests; the last two only make a loop run longer."""
+_OVERDUE = 2.5
+"""A rise is overdue after this many times the longest wait so far. A vector that doubles needs over 2."""
+_AGREEING = 2
+"""The quarter before the judged half confirms a rate if it is within this factor of it."""
+_SLOWING_WITHIN, _SLOWING_SINCE = 0.8, 0.65
+"""A cache that fills at random slows by these factors within the judged half, and since the quarter before."""
+
 _MAX_FACTOR = 6
-_CERTAIN_T, _CONFIRMED_T, _SUSPECT_T = 14.0, 7.0, 3.5
+"""Vectors grow by factors of 1.25 to 4, and a step is seen up to a window late."""
+_MIN_FACTOR, _FACTOR_SPREAD, _PACE_SPREAD, _LATE_STEP = 1.2, 1.4, 1.6, 1.15
+"""A vector's steps keep their factor, their pace and their timing within these, as seen through windows."""
+_EARLY_WARM_UP = 1 / 32
+"""A staircase is read from this share of the loop on, since its steps may be too rare for the half."""
+_EVEN_GAPS = 1.5
+"""The gaps of a staircase differ by up to this, as each step is seen at the end of its window."""
+_MIN_KEPT_OF_A_STEP = 1 / 3
+"""A series that gives back more than the rest of each step is a sawtooth."""
+_STIRRING_SHARE, _FAINT_SHARE = 1 / 3, 1 / 8
+"""These shares of the smallest leak may become one in a longer loop; the second, if the rise is steady."""
 
 Point = tuple[float, float]
 
@@ -68,7 +92,7 @@ def _between(points: Sequence[Point], low: float, high: float) -> Sequence[Point
 
 
 def _lows(points: Sequence[Point]) -> list[Point]:
-    """The lowest point of each of SEGMENTS equal stretches: what a sawtooth or churn never gives back."""
+    """Returns the lowest point of each of SEGMENTS equal stretches, which churn never gives back."""
     if len(points) <= SEGMENTS:
         return list(points)
     start, width = points[0][0], (points[-1][0] - points[0][0]) / SEGMENTS or 1
@@ -81,7 +105,7 @@ def _lows(points: Sequence[Point]) -> list[Point]:
 
 
 def _rises(points: Sequence[Point]) -> list[float]:
-    """Where the series climbs above all that it was before."""
+    """Returns where the series climbs above all that it was before."""
     top, found = -math.inf, []
     for x, y in points:
         found += [x] if y > top > -math.inf else []
@@ -90,19 +114,19 @@ def _rises(points: Sequence[Point]) -> list[float]:
 
 
 def _jumps(points: Sequence[Point]) -> list[Point]:
-    """How much the series changed on the way to each point."""
+    """Returns how much the series changed on the way to each point."""
     return [(b[0], b[1] - a[1]) for a, b in pairwise(points)]
 
 
 def _has_stopped(points: Sequence[Point]) -> bool:
-    """The next rise is long overdue."""
+    """Returns whether the next rise is long overdue."""
     rises = [points[0][0], *_rises(points)]
     longest = max((b - a for a, b in pairwise(rises)), default=0)
-    return points[-1][0] - rises[-1] > 2.5 * longest
+    return points[-1][0] - rises[-1] > _OVERDUE * longest
 
 
 def _doubling(points: Sequence[Point], scale: Scale) -> Trend | None:
-    """Four steps that grow with the loop, and the next not overdue: a vector, of any growth factor."""
+    """Finds a vector of any growth factor: four steps that grow with the loop, and the next not overdue."""
     jumps = _jumps(_between(points, WARM_UP, math.inf))
     steps: list[Point] = []
     before = points[-1][0] + 1
@@ -114,26 +138,27 @@ def _doubling(points: Sequence[Point], scale: Scale) -> Trend | None:
         return None
     factors = [later / earlier for earlier, later in pairwise(sizes)]
     paces = [size / x for x, size in steps]
-    is_even = min(factors) > 1.2 and max(factors) < 1.4 * min(factors) and max(paces) < 1.6 * min(paces)
+    is_even = min(factors) > _MIN_FACTOR and max(factors) < _FACTOR_SPREAD * min(factors)
+    is_even = is_even and max(paces) < _PACE_SPREAD * min(paces)
     is_kept = all(jump > -sizes[0] / 2 for _, jump in _between(jumps, steps[0][0], math.inf))
-    if not (is_even and is_kept) or points[-1][0] > 1.15 * max(factors) * steps[-1][0]:
+    if not (is_even and is_kept) or points[-1][0] > _LATE_STEP * max(factors) * steps[-1][0]:
         return None
     rate = sizes[-2] / (steps[-1][0] - steps[-2][0])
     return Trend("growing", rate, sizes[-1], settled=False)
 
 
 def staircase(points: Sequence[Point], fewest: int) -> Trend | None:
-    """At least `fewest` even steps since warm-up, with the next not overdue: a leak seen through blocks."""
-    warm = _between(points, max(WARM_UP, points[-1][0] / 32), math.inf)
+    """Finds a leak that is taken in blocks: `fewest` even steps since warm-up, and the next not overdue."""
+    warm = _between(points, max(WARM_UP, points[-1][0] * _EARLY_WARM_UP), math.inf)
     jumps = _jumps(warm)
     largest = max((abs(jump) for _, jump in jumps), default=0)
     major = [(x, jump) for x, jump in jumps if abs(jump) > largest / 2]
     gaps = [b[0] - a[0] for a, b in pairwise(major)]
-    if len(major) < fewest or min(jump for _, jump in major) < 0 or max(gaps) > 1.5 * min(gaps):
+    if len(major) < fewest or min(jump for _, jump in major) < 0 or max(gaps) > _EVEN_GAPS * min(gaps):
         return None
     level, (first, _), (last, _) = dict(warm), major[0], major[-1]
     rate = (level[last] - level[first]) / (last - first)
-    if warm[-1][0] - last > 1.5 * max(gaps) or rate * min(gaps) < largest / 3:
+    if warm[-1][0] - last > _EVEN_GAPS * max(gaps) or rate * min(gaps) < largest * _MIN_KEPT_OF_A_STEP:
         return None
     return Trend("growing", rate, rate * points[-1][0] / 2, settled=False)
 
@@ -160,7 +185,7 @@ class _Stretch:
 
     @property
     def kept(self) -> Sequence[Point]:
-        """What is not given back."""
+        """These are the points that the series never falls below again."""
         return self.points if self.never_falls else self.lows
 
     @property
@@ -194,12 +219,16 @@ def _steady(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | No
     line = fit(half.kept)
     rate, end = line.slope, points[-1][0]
     before = fit(_lows(_between(points, end / 4, end / 2)))
-    confirmed = half.line.t >= _CONFIRMED_T and before.t >= _SUSPECT_T and 0.5 < before.slope / rate < 2
+    confirmed = (
+        half.line.t >= _CONFIRMED_T
+        and before.t >= _SUSPECT_T
+        and 1 / _AGREEING < before.slope / rate < _AGREEING
+    )
     if not (half.never_falls or half.line.t >= _CERTAIN_T or confirmed):
         return None
     middle = len(half.kept) // 2
     early, late = fit(half.kept[: middle + 1]), fit(half.kept[middle:])
-    slowing = late.slope < 0.8 * early.slope and rate < 0.65 * before.slope  # a cache that is filling up
+    slowing = late.slope < _SLOWING_WITHIN * early.slope and rate < _SLOWING_SINCE * before.slope
     kind: Literal["unsure", "growing"] = "unsure" if slowing else "growing"
     return Trend(kind, rate, rate * half.span, settled=False, error=line.error)
 
@@ -213,9 +242,9 @@ def _doubtful(half: _Stretch, scale: Scale) -> Trend | None:
 
 def _passing(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend:
     gained = half.kept[-1][1] - half.kept[0][1]
-    is_faint_but_steady = len(_rises(half.lows)) >= SEGMENTS - 2 and gained >= scale.smallest / 8
+    is_faint_but_steady = len(_rises(half.lows)) >= SEGMENTS - 2 and gained >= scale.smallest * _FAINT_SHARE
     stirring = is_faint_but_steady or (
-        (half.never_falls or half.line.t >= 1.5) and gained >= scale.smallest / 3
+        (half.never_falls or half.line.t >= _STIRRING_T) and gained >= scale.smallest * _STIRRING_SHARE
     )
     highest = max(y for _, y in _between(points, 0, half.points[0][0]))  # in warm-up
     # A wave is as high as its trough, wherever in it the loop happened to end.

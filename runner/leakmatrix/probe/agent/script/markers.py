@@ -11,6 +11,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Se
 _INSTALLED = re.compile(r"/(site|dist)-packages/")
 _ONE_PASS = (ast.Expr, ast.Assign, ast.AugAssign, ast.AnnAssign)
 _REVISITS_ITS_LINE = (ast.comprehension, ast.Await, ast.Yield, ast.YieldFrom)
+_CLOCKS = {"time", "monotonic", "perf_counter", "now"}
 _WAITS = {"sleep", "wait", "pause", "input"}
 _HARMLESS_IN_A_WAIT = _WAITS | {"print", "collect", "info", "debug", "flush", "write"}
 
@@ -23,6 +24,8 @@ class Marker:
         self.turns = 0
         self.due = 1
         """The turn at which the recorder wants to be called next."""
+        self.reads_a_clock = False
+        """It may end at a set time, in which case a pause of the agent's takes turns away from it."""
         self.is_retired = False
         """It runs inside another loop, which tells more."""
 
@@ -37,10 +40,14 @@ def _last_line(node: ast.AST) -> int:
     return max(getattr(part, "end_lineno", None) or getattr(part, "lineno", 0) for part in ast.walk(node))
 
 
+def _function_name(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
+
+
 def _called_name(statement: ast.stmt) -> Optional[str]:
     value = statement.value if isinstance(statement, ast.Expr) else None
     call = value.value if isinstance(value, ast.Await) else value
-    return getattr(call.func, "attr", getattr(call.func, "id", "")) if isinstance(call, ast.Call) else None
+    return _function_name(call) if isinstance(call, ast.Call) else None
 
 
 def _only_waits(body: Sequence[ast.stmt]) -> bool:
@@ -75,13 +82,21 @@ def _source(file: str) -> bytes:
     return words[words.index(b"-c") + 1] if file == "<string>" else source
 
 
+def _loop_marker(file: str, loop: Any) -> Marker:
+    marker = Marker(file, loop.lineno, _last_line(loop.body[-1]))
+    tests = [node.test for node in ast.walk(loop) if isinstance(node, (ast.While, ast.If))]
+    calls = [node for test in tests for node in ast.walk(test) if isinstance(node, ast.Call)]
+    marker.reads_a_clock = any(_function_name(call) in _CLOCKS for call in calls)
+    return marker
+
+
 def _loops(file: str) -> Dict[int, Marker]:
     try:
         tree = ast.parse(_source(file))
     except (OSError, ValueError, SyntaxError, IndexError):
         return {}
     return {
-        _turn_line(node): Marker(file, node.lineno, _last_line(node.body[-1]))
+        _turn_line(node): _loop_marker(file, node)
         for node in ast.walk(tree)
         if isinstance(node, (ast.For, ast.AsyncFor, ast.While)) and not _only_waits(node.body)
     }

@@ -30,6 +30,8 @@ _WINDOW_SPACING = 4
 """Each window comes at this many times the turns of the last, so that a cache is not blamed for long."""
 _WORTH_A_WINDOW_S, _WORTH_A_WINDOW_BYTES = 0.01, 256 << 10
 """A loop that has run for less time and kept less memory is a small part of a set-up."""
+_TIMED_LOOP_S = 1
+"""A loop that ends by the clock runs this long before its first window, so that it can be judged anyway."""
 _OWN_SHARE, _OWN_ALLOWANCE_S = 0.15, 0.5
 """Further windows are opened only while the agent has taken less than this part of the program's time."""
 _COLLECTING_SHARE = 0.1
@@ -208,7 +210,8 @@ class Recorder:
         self._own_heap += self._ledger()[_HEAP] - heap
 
     def _is_worth_a_window(self, marker: Marker, progress: _Progress, seconds: float) -> bool:
-        if marker.turns < progress.next_window:
+        is_early = marker.reads_a_clock and seconds - progress.started < _TIMED_LOOP_S
+        if is_early or marker.turns < progress.next_window:
             return False
         if progress.next_window > _FIRST_WINDOW_TURN:
             return self._own_s < _OWN_ALLOWANCE_S + _OWN_SHARE * (time.monotonic() - self._started)
