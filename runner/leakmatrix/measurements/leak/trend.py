@@ -22,7 +22,7 @@ _OVERDUE = 2.5
 _AGREEING = 2
 """The quarter before the judged half confirms a rate if it is within this factor of it."""
 _SLOWING_WITHIN, _SLOWING_SINCE = 0.8, 0.65
-"""A cache that fills at random slows by these factors within the judged half, and since the quarter before."""
+"""A cache that fills at random slows by these factors within the judged half, and since a quarter before."""
 
 _MAX_FACTOR = 6
 """Vectors grow by factors of 1.25 to 4, and a step is seen up to a window late."""
