@@ -15,20 +15,22 @@ _PLANTED = {
     "control_leak": ("heap", 4096),
     "control_device_leak": ("device", 512 << 10),
 }
+_RATE_TOLERANCE = 0.1
+"""Without CUPTI the planted device leak is weighed, and a gauge's rate is good to this."""
 
 
 def control_batches(batches: Sequence[Batch]) -> list[Batch]:
-    """They run on the base of the first job, and the GPU's on each model that is used."""
+    """The self-checks run on the base of the first job, and the GPU's check on each model that is used."""
     jobs = [job for batch in batches for job in batch.jobs if "leak" in job.case.settings.measure]
     if not jobs:
         return []
     base_spec = first_base_image_spec(jobs)
     base = BaseSection.model_construct(image=base_spec.image, parent=base_spec.parent)
-    around = replace(jobs[0].defaults, base=base, packages=(), axes=(), memory=None)
+    defaults = replace(jobs[0].defaults, base=base, packages=(), axes=(), memory=None)
     models = sorted({batch.gpu_model for batch in batches if batch.gpu_model})
     wanted = [("control_empty", None), ("control_leak", None), *(("control_device_leak", m) for m in models)]
     return [
-        Batch((Job(replace(bundled_case(name), name=SELF_CHECK + name), {}, {}, {}, around),), model)
+        Batch((Job(replace(bundled_case(name), name=SELF_CHECK + name), {}, {}, {}, defaults),), model)
         for name, model in wanted
     ]
 
@@ -42,11 +44,11 @@ def is_planted(case: str) -> bool:
 
 
 def gave_wrong_answer(result: Result) -> bool:
-    """For a control, whether it ran as a self-check or is listed as a case."""
+    """A control is held to its answer both as a self-check and when it is listed as a case."""
     name = result.case.removeprefix(SELF_CHECK)
     if name not in _PLANTED or result.status == "skipped":
         return False
     if not (planted := _PLANTED[name]):
         return result.status != "clean"
     rates = [leak.per_iteration or 0 for leak in result.leaks if leak.resource == planted[0]]
-    return result.status != "leak" or not any(abs(rate / planted[1] - 1) < 0.1 for rate in rates)
+    return result.status != "leak" or not any(abs(rate / planted[1] - 1) < _RATE_TOLERANCE for rate in rates)

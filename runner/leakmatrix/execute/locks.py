@@ -27,7 +27,7 @@ def _flock(name: str, mode: int) -> Iterator[None]:
 
 @contextmanager
 def turn(gpu: Gpu | None = None, *, alone: bool = False) -> Iterator[None]:
-    """The right to work: one job on a GPU, and nothing else on the whole host while one is `alone`."""
+    """Waits for a turn to work. A GPU has one job at a time, and the host only one while that is `alone`."""
     with ExitStack() as held:
         if gpu:
             held.enter_context(_flock(gpu.uuid, fcntl.LOCK_EX))

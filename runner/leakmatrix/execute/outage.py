@@ -14,7 +14,7 @@ from leakmatrix.plan.jobs import Job
 
 
 class Measurer:
-    """After a job has failed on a passing fault, the daemon must answer before another job begins."""
+    """After a job has failed on a transient fault, the daemon must answer before another job begins."""
 
     def __init__(self, host: Host) -> None:
         self.host = host

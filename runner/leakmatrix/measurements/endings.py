@@ -1,4 +1,4 @@
-"""Whether a process ended well, and why it ran out of memory if it did."""
+"""Says whether a process ended well, and why it ran out of memory if it did."""
 
 import re
 import signal
@@ -14,6 +14,10 @@ NOT_APPLICABLE = 77
 
 _REFUSAL = "leakmatrix cannot run this case: "
 """The step driver begins its last line so when a case has a form that it cannot drive."""
+_USABLE_SHARE, _DRIVER_RESERVE = 0.9, 64 << 20
+"""The driver keeps some free memory back, so a request that nearly fits is no sign of fragmentation."""
+_QUOTED = 300
+"""A reason quotes this many characters of a line. The log has the rest."""
 _SHELL_SIGNALS = 128
 _SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
 _LINES_BEFORE_EXIT = 3
@@ -27,7 +31,7 @@ _CANNOT_LOAD = re.compile(
 
 
 def last_line(ending: Ending) -> str:
-    return next((line.strip()[:300] for line in reversed(ending.log.splitlines()) if line.strip()), "")
+    return next((line.strip()[:_QUOTED] for line in reversed(ending.log.splitlines()) if line.strip()), "")
 
 
 def not_measurable(ending: Ending) -> tuple[Status, str] | None:
@@ -46,7 +50,7 @@ def not_measurable(ending: Ending) -> tuple[Status, str] | None:
 
 
 def failure(ending: Ending, *, looped: bool = False) -> str | None:
-    """What went wrong, if anything. `looped` says that the probe saw the loop through."""
+    """Returns what went wrong, if anything. `looped` says that the probe saw the loop through."""
     limit, when = ending.limit or 0, " during or after teardown" if looped else ""
     stops = {
         "timeout": f"It hung{when}: stopped at its timeout of {duration(limit)}.",
@@ -58,29 +62,29 @@ def failure(ending: Ending, *, looped: bool = False) -> str | None:
         return stops[ending.stopped]
     code = 0 if ending.stopped else ending.code or 0
     if name := _SIGNAL_NAMES.get(-code if code < 0 else code - _SHELL_SIGNALS):
-        return f"It crashed{when} with {name}" + (f": {ending.errors[0][:300]}" if ending.errors else ".")
+        return f"It crashed{when} with {name}" + (f": {ending.errors[0][:_QUOTED]}" if ending.errors else ".")
     if crash := ending.crash:
         name = _SIGNAL_NAMES.get(crash.signal, "a signal")
         return f"{crash.program or 'One of its processes'} crashed with {name}."
     if code:
         is_traceback = any(line.startswith("Traceback") for line in ending.errors)
-        said = last_line(ending) if is_traceback or not ending.errors else ending.errors[-1][:300]
+        said = last_line(ending) if is_traceback or not ending.errors else ending.errors[-1][:_QUOTED]
         return f"It exited{when} with status {code}" + (f": {said}" if said else ".")
     if ending.cut_short:
         return "It exited before its loop had ended."
     if ending.errors:
-        return f"It logged an error: {ending.errors[0][:300]}"
+        return f"It logged an error: {ending.errors[0][:_QUOTED]}"
     return None
 
 
 def explain_out_of_memory(refusal: FailedAllocation, leaks: Sequence[Leak]) -> tuple[OutOfMemory, str]:
     """A leak is the cause only if the request would have fitted without it."""
     asked, free = refusal.asked, refusal.free
-    leaked = sum(2 * leak.growth for leak in leaks if leak.resource == "device")  # growth covers half the run
+    leaked = sum(2 * leak.growth for leak in leaks if leak.resource == "device")  # It covers half the run.
     cause: Literal["leak", "fragmentation", "too large"]
     if leaked and (free is None or asked <= free + leaked):
         cause, why = "leak", "a leak had taken the rest"
-    elif free is not None and asked < 0.9 * free - (64 << 20):  # the driver keeps some back
+    elif free is not None and asked < _USABLE_SHARE * free - _DRIVER_RESERVE:
         cause, why = "fragmentation", "there was enough, but not in one piece: fragmentation"
     else:
         cause, why = "too large", "the request is too large"

@@ -1,1 +1,1 @@
-"""All that runs inside a cell, and the host's side of its protocol."""
+"""Holds all that runs inside a cell, and the host's side of its protocol."""

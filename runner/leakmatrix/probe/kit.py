@@ -1,4 +1,4 @@
-"""What is mounted into every cell: the probe's folder, and a CUPTI that suits the driver."""
+"""Prepares what is mounted into every cell: the probe's folder, and a CUPTI that suits the driver."""
 
 import compileall
 import logging
@@ -46,7 +46,7 @@ def probe_folder(cache: Cache) -> Path:
 
 
 def host_cupti(driver_cuda: str) -> Path | None:
-    """An installed CUPTI of the driver's major version. LEAKMATRIX_CUPTI names another."""
+    """Returns an installed CUPTI of the driver's major version. LEAKMATRIX_CUPTI names another."""
     if chosen := os.environ.get("LEAKMATRIX_CUPTI"):
         return Path(chosen) if os.path.isfile(chosen) else None
     toolkits = [os.environ.get("CUDA_HOME"), f"/usr/local/cuda-{driver_cuda}", "/usr/local/cuda*"]
@@ -58,7 +58,7 @@ def host_cupti(driver_cuda: str) -> Path | None:
 
 
 def fetch_cupti(cache: Cache, driver_cuda: str, machine: str, *, offline: bool) -> Path:
-    """From NVIDIA's wheel. It goes with the host, not with the matrix, so it is in no lock file."""
+    """Fetches NVIDIA's wheel. It goes with the host, not with the matrix, so it is in no lock file."""
     major, minor = (*numbers(driver_cuda), 0)[:2]
     project = "nvidia-cuda-cupti" + (f"-cu{major}" if major < 13 else "")
     wanted = f"{project}>={major},<{major}.{minor + 1}"
@@ -72,7 +72,7 @@ def fetch_cupti(cache: Cache, driver_cuda: str, machine: str, *, offline: bool) 
 
 
 def cupti_file(cache: Cache, driver_cuda: str, *, offline: bool) -> Path | None:
-    """CUPTI, alone in a folder of the cache; None where the gauges must do without it."""
+    """Returns CUPTI, alone in a folder of the cache, or None where the gauges must do without it."""
     if os.environ.get("LEAKMATRIX_CUPTI") == "off":
         return None
     try:

@@ -11,15 +11,23 @@ from typing import Literal
 from leakmatrix.model.results import Result, Slowdown, Timing
 
 MIN_ROUNDS = 3
+"""Fewer rounds than this give no estimate of their own scatter."""
 CONFIDENCE = 0.998
-"""Of the interval around a ratio."""
+"""A matrix makes hundreds of comparisons, so the interval around each ratio must seldom miss."""
 MAX_ODD = 0.2
-"""The share of rounds that a comparison may set aside. More than that are a second mode, not accidents."""
+"""A comparison may set aside this share of the rounds. More than that are a second mode, not accidents."""
 SMALLEST_CHANGE = 1.02
 """Two builds of the same code differ by this much through layout alone."""
 REGRESSION = 1.10
 """A significant slowdown of this ratio is a finding."""
 _TICK_S = 1e-9
+"""The clock's resolution keeps a logarithm finite."""
+_ODD_DEVIATIONS, _MIN_ODD_DISTANCE = 5, 0.05
+"""Noise never puts a round this many deviations off, and a round within 5% is never set aside."""
+_DEVIATION_PER_MEDIAN_DISTANCE = 1.4826
+"""For normal noise, the standard deviation is this many times the median distance from the median."""
+_MIN_STEP, _STEP_OVER_NOISE = 1.05, 5
+"""Nights differ by a few percent on any host, so a lasting step must be larger, and far above that noise."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Change:
     """How the duration of a step differs between two cells."""
 
     ratio: float
-    """After over before."""
+    """It is the duration after over the duration before."""
     interval: tuple[float, float]
     verdict: Literal["same", "slower", "faster", "ambiguous"]
 
@@ -48,7 +56,7 @@ class Change:
 
     @property
     def is_large(self) -> bool:
-        """A regression, or what would be one in the other direction."""
+        """Whether it is a regression, or what would be one in the other direction."""
         return self.is_regression or (self.verdict == "faster" and self.ratio <= 1 / REGRESSION)
 
 
@@ -57,7 +65,7 @@ class Step:
     """A lasting change of level in a series of runs."""
 
     index: int
-    """Of the first run at the new level."""
+    """It is the place of the first run at the new level."""
     before_s: float
     after_s: float
     noise: float
@@ -65,7 +73,7 @@ class Step:
 
 
 def summarize_rounds(rounds: Sequence[Round]) -> Timing | None:
-    """The timing of a cell from its undisturbed rounds, or None if too few remain."""
+    """Returns the timing of a cell from its undisturbed rounds, or None if too few remain."""
     faults = [r.disturbance or (None if len(r.steps_s) else "no step was timed") for r in rounds]
     kept = [r for r, fault in zip(rounds, faults, strict=True) if not fault]
     if len(kept) < MIN_ROUNDS:
@@ -86,7 +94,7 @@ def summarize_rounds(rounds: Sequence[Round]) -> Timing | None:
 
 
 def compare_timings(before: Timing, after: Timing) -> Change:
-    """Welch's test on the logarithms of the round medians, without the odd round that is far off."""
+    """Applies Welch's test to the logarithms of the round medians, without any round that is far off."""
     if min(len(before.rounds_s), len(after.rounds_s)) < MIN_ROUNDS:
         ratio = max(after.median_s, _TICK_S) / max(before.median_s, _TICK_S)
         return Change(ratio, (0, math.inf), "ambiguous")
@@ -105,7 +113,7 @@ def compare_timings(before: Timing, after: Timing) -> Change:
 
 
 def mark_slowdowns(results: Sequence[Result], axes: Mapping[str, Sequence[str]]) -> list[Result]:
-    """The same results, with `Timing.slower` set on each regression against the previous timed version."""
+    """Returns the results, with `Timing.slower` set on each regression against the version before."""
     worst: dict[int, Slowdown] = {}
     for axis, line in timed_lines(results, axes):
         for (previous, before), (index, after) in pairwise(line):
@@ -124,7 +132,7 @@ def mark_slowdowns(results: Sequence[Result], axes: Mapping[str, Sequence[str]])
 def timed_lines(
     results: Sequence[Result], axes: Mapping[str, Sequence[str]]
 ) -> Iterator[tuple[str, list[tuple[int, Timing]]]]:
-    """Each series of timings that differ in one axis alone, oldest first, with their places in `results`."""
+    """Yields each series of timings that differ in one axis alone, oldest first, with their indexes."""
     for axis, versions in axes.items():
         rank = {version: place for place, version in enumerate(versions)}
         lines: dict[object, list[tuple[int, Timing]]] = defaultdict(list)
@@ -137,7 +145,7 @@ def timed_lines(
 
 
 def last_step(medians_s: Sequence[float]) -> Step | None:
-    """The latest change of level that stands out from the run-to-run noise of the series itself."""
+    """Returns the latest change of level that stands out from the run-to-run noise of the series itself."""
     logs = [_log(value) for value in medians_s]
     found, start = None, 0
     while len(part := logs[start:]) > MIN_ROUNDS:
@@ -145,7 +153,7 @@ def last_step(medians_s: Sequence[float]) -> Step | None:
         before, after = median(part[:split]), median(part[split:])
         wobble = [abs(b - a) for side in (part[:split], part[split:]) for a, b in pairwise(side)]
         noise = median(wobble)
-        if abs(after - before) < max(math.log(1.05), 5 * noise):
+        if abs(after - before) < max(math.log(_MIN_STEP), _STEP_OVER_NOISE * noise):
             break
         start += split
         found = Step(start, math.exp(before), math.exp(after), math.expm1(noise))
@@ -153,7 +161,7 @@ def last_step(medians_s: Sequence[float]) -> Step | None:
 
 
 def _best_split(values: Sequence[float]) -> int:
-    """Where two levels fit the values best, with enough before it to know the first."""
+    """Returns where two levels fit the values best, with enough before it to know the first."""
     sums, count = list(accumulate(values)), len(values)
     return max(
         range(MIN_ROUNDS, count), key=lambda k: (sums[k - 1] - k * sums[-1] / count) ** 2 / (k * (count - k))
@@ -161,11 +169,12 @@ def _best_split(values: Sequence[float]) -> int:
 
 
 def _without_odd_rounds(sides: list[list[float]]) -> list[list[float]]:
-    """Decided for both sides at once: what is common on one side is no accident on the other."""
+    """Both sides are decided at once, since what is common on one side is no accident on the other."""
     distances = [[abs(value - middle) for value in side] for side in sides for middle in [median(side)]]
-    deviation = 1.4826 * max(map(median, distances))  # the standard deviation, were the noise normal
+    deviation = _DEVIATION_PER_MEDIAN_DISTANCE * max(map(median, distances))
+    furthest = max(_ODD_DEVIATIONS * deviation, _MIN_ODD_DISTANCE)
     usual = [
-        [value for value, distance in zip(side, far, strict=True) if distance <= max(5 * deviation, 0.05)]
+        [value for value, distance in zip(side, far, strict=True) if distance <= furthest]
         for side, far in zip(sides, distances, strict=True)
     ]
     few = all(len(side) - len(kept) <= MAX_ODD * len(side) for side, kept in zip(sides, usual, strict=True))
@@ -173,13 +182,13 @@ def _without_odd_rounds(sides: list[list[float]]) -> list[list[float]]:
 
 
 def _level(values: Sequence[float]) -> tuple[float, float, int]:
-    """The mean, its variance, and the degrees of freedom."""
+    """Returns the mean, its variance, and the degrees of freedom."""
     mean, freedom = fmean(values), len(values) - 1
     return mean, sum((value - mean) ** 2 for value in values) / freedom / len(values), freedom
 
 
 def _median_interval(values: Sequence[float]) -> tuple[float, float]:
-    """The tightest pair of order statistics that holds the true median 95 times in 100."""
+    """Returns the tightest pair of order statistics that holds the true median 95 times in 100."""
     ordered, count = sorted(values), len(values)
     tails = accumulate(math.comb(count, k) / 2**count for k in range(count // 2))
     if depth := sum(tail <= 0.025 for tail in tails):
@@ -191,7 +200,7 @@ def _median_interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _student(freedom: float, confidence: float) -> float:
-    from scipy.special import stdtrit  # slow to import, and most commands never get here
+    from scipy.special import stdtrit  # It is slow to import, and most commands never get here.
 
     return float(stdtrit(freedom, (1 + confidence) / 2))
 

@@ -1,1 +1,1 @@
-"""The supervisor and the Python driver. They run in the cell: Python 3.6 or later, standard library only."""
+"""The supervisor runs in the cell, on Python 3.6 or later, with only the standard library."""
