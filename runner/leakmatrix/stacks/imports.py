@@ -17,6 +17,7 @@ from leakmatrix.stacks.recipes import SOURCE_SUFFIXES, case_files
 
 _MAX_NAME_LENGTH = 255  # A file's name cannot be longer, so a longer text is not looked up.
 _CODE_SUFFIXES = (".py", ".so", ".sh")
+_INSTALLED = {"site-packages", "dist-packages"}  # These hold libraries, which would take minutes to read.
 _IMPORT_FUNCTIONS = {"import_module", "__import__", "run_module", "run_path", "spec_from_file_location"}
 
 
@@ -68,6 +69,8 @@ class _Search:
 
     def _import(self, folder: Path, name: str) -> None:
         """Adds a dotted module and the packages above it. A last part of * stands for a package's modules."""
+        if _INSTALLED.intersection(folder.parts) - set(self._case.root.parts):
+            return
         for part in filter(None, name.split(".")):
             if len(part) > _MAX_NAME_LENGTH or not os.path.isdir(folder):
                 return
