@@ -12,6 +12,7 @@ from leakmatrix.probe.agent.holders import Search
 
 OBJECTS = 1_000_000
 TURNS = 200
+IN_HOLDER = "strings, all inside the holder"
 
 
 class Record:
@@ -33,12 +34,13 @@ HEAPS = {
     ],
     "instances": lambda: [Record(None) for _ in range(OBJECTS)],
     "a linked chain": chain,
+    IN_HOLDER: lambda: [str(number) for number in range(OBJECTS)],
 }
-KEPT = []
+KEPT, MODEL = [], []
 
 
 def measure(name):
-    KEPT.append(HEAPS[name]())
+    (KEPT if name == IN_HOLDER else MODEL).append(HEAPS[name]())
     memory, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     search = Search(lambda path: path == __file__)
     first = time.process_time() - started

@@ -75,7 +75,8 @@ class Census:
         self._deadline = time.process_time() + MAX_CPU_SECONDS
         groups = roots.own, roots.libraries, [(PROBE, value) for _, value in roots.probe]
         self._seen.update(id(value) for group in groups for _, value in group)
-        self._seen.update(map(id, (*roots.modules, self, self._seen, find_roots, suspects)))
+        self._seen.update(map(id, (*roots.modules, self, vars(self), self._seen, find_roots, suspects)))
+        self._seen.update(unreached.running_frames())
         self._rooted: Set[int] = set()
         for group in groups:
             self._walk(group)

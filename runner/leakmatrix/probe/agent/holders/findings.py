@@ -14,6 +14,8 @@ from .roots import IsOwnFile
 
 _MIN_BYTES_PER_TURN = 4
 """Half a pointer a turn is below any leak that can be measured."""
+_NAMELESS = ("list (list)", "dict (dict)", "method (method)")
+"""These lie inside a C object, such as a StringIO, and no name leads to them."""
 _PROBES_OWN_OBJECTS = 8
 """Up to this many objects of one class are on the search's own stack, where they look as if C held them."""
 _MIN_SUSPECTS = 2
@@ -64,7 +66,8 @@ class Findings:
                 gained = list(gains(self._before, self._census.tree, place).values())
                 found.extend([] if self._has_moved(gained) else [self._held(place, gained)])
         few = (_MIN_SUSPECTS + _PROBES_OWN_OBJECTS) / self._turns
-        return [finding for finding in found if finding["kind"] != "native" or finding["count"] >= few]
+        found = [finding for finding in found if finding["kind"] != "native" or finding["count"] >= few]
+        return [finding for finding in found if finding.get("holder") not in _NAMELESS]
 
     def taken(self, watch: CallWatch, watched_turns: Optional[int]) -> List[Finding]:
         """Describes the suspects that only native code holds, by the line during which it took them."""

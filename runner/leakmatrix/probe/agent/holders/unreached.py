@@ -13,6 +13,16 @@ def tracked_objects() -> List[Any]:
     return [value for value in gc.get_objects() if type(value) is not tuple]
 
 
+def running_frames() -> List[int]:
+    """Returns the ids of the callers' frames. Before 3.11 they would lead a census into its own variables."""
+    found = []
+    frame: Any = sys._getframe(1)
+    while frame:
+        found.append(id(frame))
+        frame = frame.f_back
+    return found
+
+
 def unknown(values: List[Any], known: Set[int]) -> List[Any]:
     """Returns each value once, unless its id is known."""
     return list({id(value): value for value in values if id(value) not in known}.values())
