@@ -70,4 +70,3 @@ class Case:
     def tear_down(self) -> None:
         if hasattr(self._module, "teardown"):
             self._operation("teardown")()
-        self.events.close()

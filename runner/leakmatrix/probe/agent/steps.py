@@ -1,5 +1,6 @@
 """Runs a Python case: loops step() under the supervisor, or times it. The C twin is include/driver.c."""
 
+import contextlib
 import ctypes
 import faulthandler
 import gc
@@ -83,12 +84,14 @@ def main() -> None:
     channel = int(os.environ["LEAKMATRIX_CHANNEL"])
     os.set_inheritable(channel, False)
     case = Case(sys.argv[1])
-    case.set_up()
-    if "LEAKMATRIX_ROUND_MS" in os.environ:
-        time_round(channel, case, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
-    else:
-        probe = ctypes.PyDLL(None)  # It keeps the GIL, so the case's other threads stand still in a sample.
-        find_holders(channel, case, watch_loop(probe, channel, case))
-        if hasattr(gc, "unfreeze"):
-            gc.unfreeze()
-    case.tear_down()
+    # Tasks that are left open would be logged at exit, after the error that matters.
+    with contextlib.closing(case.events):
+        case.set_up()
+        if "LEAKMATRIX_ROUND_MS" in os.environ:
+            time_round(channel, case, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
+        else:
+            probe = ctypes.PyDLL(None)  # It keeps the GIL, so other threads stand still in a sample.
+            find_holders(channel, case, watch_loop(probe, channel, case))
+            if hasattr(gc, "unfreeze"):
+                gc.unfreeze()
+        case.tear_down()
