@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from leakmatrix.measurements.leak.readings import Reading
-from leakmatrix.model.resources import Resource
+from leakmatrix.model.resources import MEMORY, ON_GPU, Resource
 from leakmatrix.model.samples import Recording
 from leakmatrix.model.units import amount
 
 _MIN_RATIOS: dict[Resource, float] = {"heap": 1.1, "mapped": 1.1, "device": 2.5}
-"""A gauge's rate is good to 10%. The driver also rounds blocks up, a small one to twice its size."""
+"""A gauge's rate is good to 10%. The driver also rounds a block up, often to twice its size."""
+_MAX_DEVICE_ROUNDING = 600
+"""The driver takes 512 B even for one byte. Where only blocks leak, any ratio up to that may be rounding."""
 _ONLY_BEYOND_LEDGER = ("heap", "mapped")
 """The gauges of these hold only what the ledger does not account for."""
 
@@ -25,6 +27,10 @@ def larger_growth(readings: Sequence[Reading], recording: Recording) -> list[Rea
         trend, counted = gauge.trend, ledger.trend.rate / ledger.overhead
         if resource in _ONLY_BEYOND_LEDGER:
             trend = replace(trend, rate=trend.rate + counted, growth=trend.growth + ledger.trend.growth)
+        elif not any(
+            method == "ledger" and name in ON_GPU and name not in MEMORY for method, name in growing
+        ):
+            ratio = _MAX_DEVICE_ROUNDING
         if trend.rate > ratio * counted:
             found = [reading for reading in found if reading is not ledger and reading is not gauge]
             found.append(replace(gauge, trend=trend, sites=ledger.sites, counted=counted))

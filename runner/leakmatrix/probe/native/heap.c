@@ -14,6 +14,25 @@ static inline i64 footprint(void *block) {
   return UNLIKELY(!allocator.is_glibc) ? size_by_allocator(block) : glibc_footprint(block);
 }
 
+// CUPTI keeps 14 MB for every context that it has seen. That is the probe's doing, not the case's, so its
+// blocks are set aside. Anyone may free them: libc does, for a thread that ends. To keep free() fast, a
+// filter counts such blocks by their address, and only a hit needs a closer look.
+enum {
+  FILTER_SIZE = 1 << 20,  // Few addresses collide even among 100,000 blocks.
+  FILTER_FULL = 255,      // A count that has reached this stays there.
+  BLOCK_ALIGNMENT = 16,
+};
+static struct code cupti_code;
+static unsigned char filter[FILTER_SIZE];
+
+static inline unsigned char *filter_of(void *block) { return &filter[(u64)block / BLOCK_ALIGNMENT % FILTER_SIZE]; }
+
+// The filter's pages are touched now, because touching them one by one would look like growth.
+void set_cupti_code(struct code code) {
+  for (size_t at = 0; at < sizeof filter; at += getpagesize()) __atomic_fetch_or(&filter[at], 0, __ATOMIC_RELAXED);
+  cupti_code = code;
+}
+
 static __thread i64 *tally;
 static __thread int has_asked_for_tally;
 
@@ -35,6 +54,8 @@ __attribute__((cold)) static void claim_tally(void) {
   if (is_forking || self->pid != getpid()) return;  // A vfork child shares `self`.
   int error = errno;
   has_asked_for_tally = 1;
+  // A tally opens the fast path, on which only the filter tells the early blocks from others.
+  for (size_t at = 0; at < sizeof early_blocks; at += BLOCK_ALIGNMENT) *filter_of(early_blocks + at) = FILTER_FULL;
   i64 thread = syscall(SYS_gettid);
   for (i64 i = 0; !tally && i < TALLIES; i++) {
     i64 owner = self->tally[i].thread;
@@ -77,20 +98,6 @@ __attribute__((noinline)) static void unwatch(void *block) {
   }
   unlock();
   if (logged) log_block(block, 1, 0);
-}
-
-// CUPTI keeps 14 MB for every context that it has seen. That is the probe's doing, not the case's, so its
-// blocks are set aside. Anyone may free them: libc does, for a thread that ends. To keep free() fast, a
-// filter counts the blocks that are set aside by their address, and only a hit needs the table.
-enum { FILTER_SIZE = 1 << 20, FILTER_FULL = 255 };  // Few addresses collide even among 100,000 blocks.
-static struct code cupti_code;
-static unsigned char filter[FILTER_SIZE];
-
-static inline unsigned char *filter_of(void *block) { return &filter[((u64)block >> 4) % FILTER_SIZE]; }
-
-void set_cupti_code(struct code code) {
-  if (!cupti_code.size) memset(filter, 0, sizeof filter);  // Touching it bit by bit would look like growth.
-  cupti_code = code;
 }
 
 __attribute__((noinline)) static int set_aside(void *block) {
@@ -163,13 +170,13 @@ EXPORT void *calloc(size_t items, size_t bytes) {
 }
 
 __attribute__((noinline)) static void full_free(void *block) {
-  if (!has_allocator()) return;
+  if (is_early(block) || !has_allocator()) return;
   on_free(block);
   allocator.free(block);
 }
 
 EXPORT void free(void *block) {
-  if (UNLIKELY(!block || is_early(block))) return;
+  if (UNLIKELY(!block)) return;
   if (!only_counts() || UNLIKELY(*filter_of(block))) return full_free(block);
   *tally -= glibc_footprint(block);
   allocator.free(block);

@@ -36,6 +36,17 @@ static struct {
   int are_found;
 } next;
 
+// An exported function is one jump: to the hidden definition if there is nothing more to do, and else,
+// or until that is known, to the full function below.
+#define EXPORT_JUMP(name, form)                                       \
+  static void *full##name(u64, u64, u64);                             \
+  static function target##name = full##name;                          \
+  EXPORT void *name(u64 a, u64 b, u64 c) { return target##name(a, b, c); }
+NEW_OPERATORS(EXPORT_JUMP)
+DELETE_OPERATORS(EXPORT_JUMP)
+
+static inline int is_allocators(function hidden) { return !allocator.is_glibc && is_in(allocator.code, (u64)hidden); }
+
 void find_operators(void) {
   if (next.are_found) return;
   has_allocator();
@@ -44,11 +55,12 @@ void find_operators(void) {
   if (dlsym(RTLD_NEXT, "_Znwm")) {
     NEW_OPERATORS(FIND) DELETE_OPERATORS(FIND)
   }
+#define SHORTEN(name, form) \
+  if (next.name && !is_allocators(next.name)) target##name = next.name;
+  NEW_OPERATORS(SHORTEN) DELETE_OPERATORS(SHORTEN)
   dlerror();  // The program must not find the probe's error there.
   next.are_found = 1;
 }
-
-static inline int is_allocators(function hidden) { return !allocator.is_glibc && is_in(allocator.code, (u64)hidden); }
 
 // The runtime that the caller was linked with runs the new-handler and throws std::bad_alloc.
 __attribute__((cold)) static void *new_failed(const char *name, int form, u64 caller, u64 bytes, u64 b, u64 c) {
@@ -64,7 +76,7 @@ __attribute__((cold)) static void *new_failed(const char *name, int form, u64 ca
 }
 
 #define DEFINE_NEW(name, form)                                                                        \
-  EXPORT void *name(u64 bytes, u64 b, u64 c) {                                                        \
+  static void *full##name(u64 bytes, u64 b, u64 c) {                                                  \
     if (UNLIKELY(!next.are_found)) find_operators();                                                  \
     if (is_allocators(next.name)) return count_block(next.name(bytes, b, c), bytes, "malloc", CALLER); \
     if (next.name) return next.name(bytes, b, c);                                                     \
@@ -73,12 +85,12 @@ __attribute__((cold)) static void *new_failed(const char *name, int form, u64 ca
   }
 NEW_OPERATORS(DEFINE_NEW)
 
-#define DEFINE_DELETE(name, form)                                       \
-  EXPORT void name(void *block, u64 b, u64 c) {                         \
-    if (UNLIKELY(!next.are_found)) find_operators();                    \
-    if (!next.name) return release_block(block);                        \
-    if (block && is_allocators(next.name)) uncount_block(block);        \
-    next.name((u64)block, b, c);                                        \
+#define DEFINE_DELETE(name, form)                                        \
+  static void *full##name(u64 block, u64 b, u64 c) {                     \
+    if (UNLIKELY(!next.are_found)) find_operators();                     \
+    if (!next.name) return release_block((void *)block), NULL;           \
+    if (block && is_allocators(next.name)) uncount_block((void *)block); \
+    return next.name(block, b, c);                                       \
   }
 DELETE_OPERATORS(DEFINE_DELETE)
 

@@ -1,0 +1,73 @@
+"""Rules about process trees and gauges, on samples that are made up or recorded."""
+
+import random
+
+import pytest
+
+from leakmatrix.measurements.leak.verdict import judge
+from leakmatrix.model.samples import Coverage, Ending, Process, Recording, Samples
+from tests.verdicts.test_recorded import RECORDED
+
+COUNTS = (8, 32, 128, 512)
+
+
+def sweep(heaps_of, counts=COUNTS, **more):
+    """`heaps_of` gives, for a count, each process's identity and heap."""
+    runs = [
+        Recording(
+            iterations=count,
+            processes=[
+                Process(name="python3", identity=identity, at_exit={"heap": heap}, peaks={})
+                for identity, heap in heaps_of(count)
+            ],
+            coverage=Coverage(),
+            **more,
+        )
+        for count in counts
+    ]
+    return judge(Samples(mode="ladder", gpu=False, recordings=runs))
+
+
+def test_workers_are_added_up_however_they_share_the_load():
+    shares = random.Random(0)
+
+    def workers(count):
+        first = shares.randrange(count)
+        return [("worker", 22_000_000 + 10_000 * served) for served in (first, count - first)]
+
+    assert [leak.per_iteration for leak in sweep(workers).leaks] == [10_000]
+
+
+def test_more_children_are_no_growth():
+    assert sweep(lambda count: [("child", 5_000_000)] * (count // 8)).status == "clean"
+
+
+def test_a_command_that_differs_in_each_run_is_matched_by_its_name():
+    found = sweep(lambda count: [("client", 9_000_000), (f"server {count}", 1_000_000 + 5000 * count)])
+    assert [leak.per_iteration for leak in found.leaks] == [5000]
+
+
+def test_a_large_heaps_first_garbage_is_no_leak_but_the_same_rate_later_is():
+    early = sweep(lambda count: [("server", 22_000_000 + 1000 * count)], COUNTS[:3])
+    assert early.status == "bounded" and early.limits["heap"] > 1000
+    late = sweep(lambda count: [("server", 22_000_000 + 20 * count)], (512, 2048, 8192))
+    assert [leak.per_iteration for leak in late.leaks] == [20]
+
+
+def test_a_rate_that_cannot_be_true_is_not_given():
+    found = sweep(lambda count: [("app", count << 50)])
+    assert (found.status, found.leaks) == ("error", []) and "TiB" not in found.reason
+
+
+def test_a_sweep_whose_daemon_was_cut_short_does_not_pass():
+    found = sweep(lambda count: [("app", 1000)], ending=Ending(left_behind=1, left_working=True))
+    assert found.status == "error" and "left running" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "resource", "rate"), [("device_32_bytes", "device", 32), ("thread_leak", "mapped", 8_404_992)]
+)
+def test_the_larger_growth_counts_unless_it_is_rounding(name, resource, rate):
+    samples = Samples.model_validate(RECORDED[name])
+    samples.recordings[-1].coverage = Coverage()
+    assert {leak.resource: leak.per_iteration for leak in judge(samples).leaks}[resource] == rate
