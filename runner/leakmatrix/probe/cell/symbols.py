@@ -90,12 +90,3 @@ def _package(path: str) -> Optional[str]:
 @lru_cache(maxsize=None)
 def _record(info: str) -> str:
     return procfs.read(os.path.join(info, "RECORD"))
-
-
-def is_static(path: str) -> bool:
-    """Says whether the file is a binary that names no dynamic loader near its start."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:
-        start = file.read(procfs.PAGE)
-    return start.startswith(b"\x7fELF") and b"/ld-" not in start

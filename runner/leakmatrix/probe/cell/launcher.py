@@ -1,0 +1,121 @@
+"""Builds a cell's case, and starts its processes with or without the probe."""
+
+import os
+import shlex
+import shutil
+import sys
+from typing import Dict, List, Optional
+
+from .block_log import BlockLogger
+from .child import Child
+from .compiler import BuildError, Compiler
+from .counters import SharedCounters
+from .device import DeviceGauge
+from .environment import CellEnvironment
+from .messages import protocol, samples
+from .sampler import Sampler
+from .workdir import Workdir
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+PROBE = os.path.join(os.path.dirname(HERE), "libleakmatrix.so")
+AGENT_BOOT = os.path.join(os.path.dirname(HERE), "agent", "boot")
+RUN_AGENT = (sys.executable, os.path.join(AGENT_BOOT, "_leakmatrix.py"))
+
+_BUILD_TIMEOUT_S = 1800
+"""A large CMake project with CUDA code can take this long."""
+
+
+class Launcher:
+    def __init__(self, request: protocol.Enter, scratch: str) -> None:
+        case = request.case
+        self.scratch, self.limits, self.command = scratch, request.limits, case.command
+        self.lines = os.path.join(scratch, "lines")
+        self.environment = CellEnvironment(request.layout, scratch)
+        self.env = dict(os.environ, **self.environment.environment(dict(os.environ)))
+        self.env.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", LEAKMATRIX_GPU=request.gpu or "")
+        self.workdir = Workdir(case.root, case.folder, scratch, self.limits.memory, os.getpid() == 1)
+        self.cwd = self.workdir.cwd
+        self._cupti, self._object_libraries = request.cupti, request.object_libraries
+        self._device = DeviceGauge(request.gpu) if request.gpu else None
+
+    def prepare(self, case: protocol.CaseFiles) -> bool:
+        """Builds the case if it needs that, and returns whether it has step()."""
+        source = os.path.join(self.cwd, case.source or "")
+        self.argv = [*RUN_AGENT, source]
+        if case.kind in ("python", "command"):
+            return case.kind == "python"
+        compiler = Compiler(self.environment, os.path.join(self.scratch, "build"), self._run_tool, case)
+        name = os.path.splitext(os.path.basename(source))[0]
+        built = compiler.project(source) if case.kind == "cmake" else compiler.file(source, name)
+        for program in built.programs:
+            link = os.path.join(self.cwd, os.path.basename(program))
+            if os.path.islink(link) or os.path.isfile(link):
+                os.unlink(link)
+            if not os.path.isdir(link):
+                os.symlink(program, link)
+        self.workdir.keep_changes()
+        self.argv = built.programs
+        if built.has_steps:
+            return True
+        if not self.command and len(self.argv) != 1:
+            names = ", ".join(map(os.path.basename, self.argv)) or "none"
+            raise BuildError(f"Its programs are: {names}. Say which to run, with `command: ./NAME`", "")
+        self.command = self.command or f"exec {shlex.quote(self.argv[0])} {case.args}"
+        self.env["PATH"] += "".join(os.pathsep + os.path.dirname(program) for program in self.argv)
+        return False
+
+    def tool(self, argv: List[str], timeout: float) -> samples.Ending:
+        limits = protocol.Limits(**dict(vars(self.limits), timeout=timeout))
+        return Child(argv, self.env, self.cwd, limits).finish()
+
+    def _run_tool(self, argv: List[str]) -> None:
+        ending = self.tool(argv, _BUILD_TIMEOUT_S)
+        if ending.code != 0:
+            lines = [line for line in ending.log.splitlines() if "rror" in line or "undefined" in line]
+            detail = ending.stopped or [*lines, *ending.log.splitlines()[-1:], "no output"][0].strip()
+            raise BuildError(f"It does not build: {detail}", ending.log)
+
+    def start(self, env: Dict[str, str], iterations: Optional[int] = None) -> Child:
+        self.workdir.reset()
+        argv = self.argv
+        if self.command:
+            command = self.command.replace("{iterations}", str(iterations))
+            argv = [shutil.which("sh") or "/bin/sh", "-c", command]
+        return Child(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
+
+    def start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
+        self.begin_samples(SharedCounters(os.path.join(self.scratch, "board"), flags))
+        env = {"LEAKMATRIX_BOARD": self.sampler.counters.path, "LEAKMATRIX_LINES": self.lines}
+        env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self.env.get("LD_PRELOAD")]))
+        env["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + self.env.get("ASAN_OPTIONS", "")
+        env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.
+        if self._cupti:
+            env.update(CUDA_INJECTION64_PATH=self._probe_link(), LEAKMATRIX_CUPTI=self._cupti)
+        return self.start(dict(env, **more), iterations)
+
+    def _probe_link(self) -> str:
+        """LD_PRELOAD cannot quote, and the cache's path may have spaces."""
+        link = os.path.join(self.scratch, os.path.basename(PROBE))
+        if not os.path.islink(link):
+            os.symlink(PROBE, link)
+        return link
+
+    def with_coverage(self, recording: samples.Recording) -> samples.Recording:
+        """Adds whether the probe was loaded, and whether it counted CUDA calls."""
+        counters = self.sampler.counters
+        recording.hooked = bool(counters.processes())
+        recording.ledger = bool(self._cupti) and not counters.cupti_error()
+        return recording
+
+    def begin_samples(self, counters: SharedCounters) -> None:
+        self.sampler = Sampler(counters, self._device)
+        self.blocks = BlockLogger(self.sampler, self._object_libraries, self.lines)
+
+    def agent_env(self, **settings: str) -> Dict[str, str]:
+        """Returns the variables that start an agent with these settings in each Python process."""
+        return dict(
+            settings,
+            LEAKMATRIX_AGENT=AGENT_BOOT,
+            LEAKMATRIX_OWN_CODE=os.path.join(self.scratch, "files"),
+            PYTHONPATH=os.pathsep.join([AGENT_BOOT, self.env["PYTHONPATH"]]),
+        )
