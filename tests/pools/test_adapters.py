@@ -109,6 +109,15 @@ def test_a_trace_tells_the_working_set_from_what_is_kept(torch):
     assert torch.cuda.history is None
 
 
+def test_a_snapshot_does_not_make_pytorch_import_its_compiler(torch):
+    lazily_imported, snapshots = [], []
+    torch.__getattr__ = lazily_imported.append
+    torch.cuda._snapshot = lambda: snapshots.append(torch._inductor) or {"segments": []}
+    pools.start_tracing(bool)
+    pools.stop_tracing()
+    assert snapshots and "_inductor" not in [*lazily_imported, *vars(torch)]
+
+
 def test_the_programs_own_history_is_left_on(torch):
     torch.cuda.history = "all"
     pools.start_tracing(bool)

@@ -13,6 +13,18 @@ def _is_started(torch: Any) -> bool:
     return hasattr(torch, "cuda") and bool(torch.cuda.is_initialized())
 
 
+def _snapshot(torch: Any) -> Any:
+    """To name frames, PyTorch looks at `torch._inductor`, and that look would import some 800 modules."""
+    if "_inductor" in vars(torch):
+        return torch.cuda.memory._snapshot()
+    torch._inductor = None
+    try:
+        return torch.cuda.memory._snapshot()
+    finally:
+        if torch._inductor is None:
+            del torch._inductor
+
+
 class TorchDevice(Adapter):
     """The counters include expandable segments and the private pools of CUDA graphs."""
 
@@ -51,7 +63,7 @@ class TorchDevice(Adapter):
             self._owns_history = True
 
     def alive(self, torch: Any, is_own_file: IsOwnFile) -> Iterable[Tuple[Optional[Place], int]]:
-        for segment in torch.cuda.memory._snapshot()["segments"]:
+        for segment in _snapshot(torch)["segments"]:
             for block in segment["blocks"]:
                 if block["state"] == "active_allocated":
                     stack = ((frame["filename"], frame["line"]) for frame in block.get("frames", ()))
