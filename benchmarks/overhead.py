@@ -1,7 +1,7 @@
 """What the probe costs a loop: the same loop plain and watched, taking turns.
 
     python -m benchmarks.overhead [--toolkit /usr/local/cuda] [--only blocks|resnet|memory]
-                                  [--rounds 2] [--steps 4000]
+                                  [--rounds 2] [--steps 1200]
 
 It needs a GPU, a CUDA toolkit, and torch and torchvision in this Python.
 """
@@ -117,7 +117,7 @@ def main():
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
     parser.add_argument("--only", choices=list(parts))
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--steps", type=int, default=4000, help="of ResNet-18; a default run has 4,096")
+    parser.add_argument("--steps", type=int, default=1200, help="of ResNet-18; a default run has 4,096")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in [options.only] if options.only else parts:

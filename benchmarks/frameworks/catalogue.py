@@ -16,6 +16,8 @@ class Loop:
     """A second finding: "idle" for fragmentation, or "driver" for a leak beside the pool."""
     rate: float | None = None
     """The bytes that it keeps by construction, for a pool that has no public counter."""
+    framework_leaks: str | None = None
+    """A counter that grows in a tidy loop through the framework's own fault, which may be reported."""
 
 
 TORCH, CUPY, JAX = "torch device", "cupy device", "jax device"
@@ -50,7 +52,8 @@ LOOPS = {
     "cupy_staging_keep": Loop("cupy_staging", "cupy pinned", "empty_like_pinned", KEEP, rate=32768),
     "cupy_and_driver": Loop("cupy_and_driver", CUPY, "cupy.empty", also="driver"),
     "jax_training_keep": Loop("jax_training", JAX, "update(", KEEP),
-    "jax_training": Loop("jax_training"),
+    # JAX 0.11.2 loses an 80 B block of heap in each call of a compiled function on a GPU.
+    "jax_training": Loop("jax_training", framework_leaks="heap"),
     "torch_hook": Loop("torch_hook"),
     "torch_emptied": Loop("torch_emptied"),
     "torch_recurrent_async": Loop("torch_recurrent", env=ASYNC),

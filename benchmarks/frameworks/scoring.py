@@ -20,7 +20,13 @@ def grade(loop, truth, status, leaks):
     if status not in ("clean", "bounded", "leak"):
         return status
     if not loop.leaks:
-        return "false alarm" if status == "leak" else "right"
+        own = truth.get(loop.framework_leaks, 0)  # This counter includes malloc's overhead.
+        are_true = all(
+            (leak["resource"], leak.get("pool")) == (loop.framework_leaks, None)
+            and own / 2 < (leak["per_iteration"] or 0) <= own
+            for leak in leaks
+        )
+        return "right" if are_true else "false alarm"
     leak = main_leak(loop, leaks)
     if not leak or leak.get("symptom_of"):
         return "miss"

@@ -27,6 +27,8 @@ _COARSE = 2
 """Rounding and arenas make a pool's growth look up to this many times larger to a gauge, or as mappings."""
 _EXACT = 1.05
 """Where the ledger counts the pool's own blocks, the two rates differ only by how they were sampled."""
+_BOOKKEEPING = 4 * KIB / (2 * MIB)
+"""PyTorch and the driver take up to 4 KiB of heap to record a 2 MiB segment."""
 _MORE_BLOCKS = 3
 """A line whose live blocks rose by this many is keeping them. One that only replaces its result is not."""
 
@@ -52,6 +54,7 @@ def with_pools(recording: Recording, read: Callable[[Recording], list[Reading]])
     for pool in pools if outside else ():
         readings = _read_pool(pool, recording)
         outside = [without_growth(reading, pool, readings) for reading in outside]
+        outside = [_without_bookkeeping(reading, pool, recording) for reading in outside]
         inside += readings
     return outside + inside
 
@@ -179,6 +182,17 @@ def _line(pool: PoolSeries, trace: Trace, *, idle: bool = False) -> str | None:
         default=None,
     )
     return site.python_line if site else best.python_line if best else None
+
+
+def _without_bookkeeping(reading: Reading, pool: PoolSeries, recording: Recording) -> Reading:
+    """A few late steps of heap are no cause for doubt if they only record a few more segments of the pool."""
+    trend, reserved = reading.trend, _points(pool.reserved, recording)
+    if reading.resource != "heap" or trend.kind != "unsure" or not reserved:
+        return reading
+    heap, taken = ([y for x, y in points if x >= points[-1][0] / 2] for points in (reading.points, reserved))
+    if max(heap) - min(heap) > _BOOKKEEPING * (taken[-1] - taken[0]):
+        return reading
+    return replace(reading, trend=replace(trend, kind="levelled", rate=0, limit=max(trend.limit, trend.rate)))
 
 
 def _shows_as(pool: PoolSeries) -> tuple[str, ...]:
