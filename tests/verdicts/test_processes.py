@@ -5,7 +5,7 @@ import random
 import pytest
 
 from leakmatrix.measurements.leak.verdict import judge
-from leakmatrix.model.samples import Coverage, Ending, Process, Recording, Samples
+from leakmatrix.model.samples import Coverage, Ending, Peaks, Process, Recording, Samples
 from tests.verdicts.test_recorded import RECORDED
 
 COUNTS = (8, 32, 128, 512)
@@ -52,6 +52,18 @@ def test_a_large_heaps_first_garbage_is_no_leak_but_the_same_rate_later_is():
     assert early.status == "bounded" and early.limits["heap"] > 1000
     late = sweep(lambda count: [("server", 22_000_000 + 20 * count)], (512, 2048, 8192))
     assert [leak.per_iteration for leak in late.leaks] == [20]
+
+
+@pytest.mark.parametrize("rate", [0, 60])
+def test_a_killed_server_is_judged_by_its_peaks(rate):
+    """The heap at the kill is that of a tidy uvicorn, where it happened to rise steadily."""
+    levels = {128: (37_466_640, 37_847_280), 512: (37_486_608, 37_847_480), 2048: (37_577_744, 37_847_704)}
+    runs = []
+    for count, (last, peak) in levels.items():
+        peaks = {"heap": Peaks(count=count, width=count, highest=[peak + rate * count])}
+        server = Process(name="python3", identity="server", at_exit={"heap": last}, peaks=peaks)
+        runs.append(Recording(iterations=count, processes=[server], coverage=Coverage()))
+    assert judge(Samples(mode="ladder", gpu=False, recordings=runs)).status == ("leak" if rate else "clean")
 
 
 def test_a_rate_that_cannot_be_true_is_not_given():

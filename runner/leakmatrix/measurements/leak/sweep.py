@@ -98,6 +98,11 @@ def _levels(match: Match, resource: Resource) -> list[Levels]:
     shortest = next(processes for processes in match if processes)
     if counts := [process.peaks[resource].count for process in shortest if resource in process.peaks]:
         ways.append(partial(_peak, resource, max(counts)))
+        # A process that was killed stopped anywhere in its garbage's sawtooth. Its late peak says as much.
+        if resource == "heap" and all(
+            process.identity and "fd" not in process.at_exit for process in match[-1]
+        ):
+            del ways[0]
     return [combined(match, MIN_RUNS, way) for way in ways]
 
 

@@ -32,10 +32,10 @@ class Activity:
         """Returns whether one of them is new, or holds more than it ever did."""
         found = False
         for process in processes:
-            level = process.host_memory()
-            if process.serial not in self._highest or level > self._highest[process.serial]:
-                self.grown += level - self._highest.get(process.serial, level)
-                self._highest[process.serial] = level
+            serial, level = process.serial, process.host_memory()
+            if serial not in self._highest or level > self._highest[serial]:
+                self.grown += level - self._highest.get(serial, level)
+                self._highest[serial] = level
                 self.grew_at = self.worked_at = time.monotonic()
                 found = True
         return found

@@ -57,7 +57,7 @@ class Sampler:
         """Their keys are the processes' serial numbers."""
         self.files: List[OpenFile] = []
         """The tree had these open at the last sample."""
-        self._open_files: Dict[int, OpenFiles] = {}
+        self._open_files: Dict[Tuple[int, int], OpenFiles] = {}
         self._weights: Dict[float, Optional[Weight]] = {}
         self._device = device
         self._threads: Dict[int, int] = {}
@@ -118,13 +118,14 @@ class Sampler:
 
     def _read_processes(self, processes: List[Process]) -> Optional[Weight]:
         """Reads their descriptors, and returns their weight unless none of them has one."""
-        self._open_files = {p.serial: self._open_files.get(p.serial) or OpenFiles(p.pid) for p in processes}
+        keyed = {(p.serial, p.pid): p for p in processes}  # An exec may clear a slot at any moment.
+        self._open_files = {key: self._open_files.get(key) or OpenFiles(key[1]) for key in keyed}
         self.files, weights = [], []
         seen: Set[int] = set()
-        for process in processes:
-            files = self._open_files[process.serial].read()
+        for (serial, pid), process in keyed.items():
+            files = self._open_files[serial, pid].read()
             weight = self.resident.now(process, files, seen)
-            self.histories[process.serial].add(files, weight)
+            self.histories[serial].add(files, weight)
             self.files += files
             weights += [weight] if weight else []
         return Weight(*map(sum, zip(*weights))) if weights else None
