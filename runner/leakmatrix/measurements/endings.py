@@ -60,6 +60,8 @@ def failure(ending: Ending, *, looped: bool = False) -> str | None:
     }
     if ending.stopped in stops:
         return stops[ending.stopped]
+    if ending.problem:
+        return ending.problem
     code = 0 if ending.stopped else ending.code or 0
     if name := _SIGNAL_NAMES.get(-code if code < 0 else code - _SHELL_SIGNALS):
         return f"It crashed{when} with {name}" + (f": {ending.errors[0][:_QUOTED]}" if ending.errors else ".")

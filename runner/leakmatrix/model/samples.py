@@ -204,6 +204,8 @@ class Ending(Record):
     left_working: bool = False
     """What it left behind was still taking memory when the wait for it was given up."""
     crash: Crash | None = None
+    problem: str | None = None
+    """What went wrong, where the cell can say it better than the exit status does, as for a failed test."""
     seconds: Measure = 0
     errors: list[str] = []
     log: str = ""
@@ -211,7 +213,7 @@ class Ending(Record):
     @property
     def is_good(self) -> bool:
         """Whether the process ran to its own end, and reported no error."""
-        return not (self.code or self.stopped or self.cut_short or self.errors or self.crash)
+        return not (self.code or self.stopped or self.cut_short or self.errors or self.crash or self.problem)
 
 
 class FailedAllocation(Record):

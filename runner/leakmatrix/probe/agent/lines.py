@@ -23,6 +23,8 @@ def name_lines(probe: Any, folder: str) -> None:
             frame = frame.f_back
             while frame and not is_own(frame):
                 frame = frame.f_back
+            if not frame:  # A framework called the user's code, and what it does next is not that line's.
+                probe.leakmatrix_line(0)
         if not is_own(frame):
             return None
         place = frame.f_code.co_filename, frame.f_lineno

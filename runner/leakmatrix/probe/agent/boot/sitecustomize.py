@@ -1,13 +1,14 @@
-"""Starts the script agent in each Python process of a program, and then the sitecustomize that it hides."""
+"""Starts an agent in each Python process of a program, and then the sitecustomize that it hides."""
 
 import importlib
 import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
+_KIND = "server" if "LEAKMATRIX_SERVER_PIPES" in os.environ else "script"
 
 _before = set(sys.modules)
-_agent = importlib.import_module("_leakmatrix.script")
+_agent = importlib.import_module("_leakmatrix." + _KIND)
 _folder = os.path.dirname(os.path.abspath(getattr(sys, "argv", ["-c"])[0]))
 for _name in set(sys.modules) - _before:  # The user may have a module of the same name, such as queue.py.
     if any(os.path.exists(os.path.join(_folder, _name + end)) for end in (".py", "/__init__.py")):
