@@ -32,3 +32,23 @@ def test_a_warm_pool_runs_out_before_the_heap():
 def test_concatenating_fragments_the_pool():
     found = verdict("cupy_concatenate")
     assert "idle blocks" in found.reason and "ever faster" in found.reason and "runs out" not in found.reason
+
+
+def test_the_holder_is_the_one_that_weighs_as_much_as_the_leak():
+    assert verdict("train_script_keep").leaks[0].holder == "train_script.seen (list)"
+
+
+def test_memory_outside_a_pool_does_not_take_the_pools_holder():
+    holders = {
+        leak.pool: leak.holder for leak in verdict("cupy_and_driver").leaks if leak.resource == "device"
+    }
+    assert holders == {"cupy": "cupy_and_driver.kept (list)", None: None}
+
+
+def test_pytorchs_pool_in_a_native_program_is_listed_as_unwatched():
+    samples = Samples.model_validate(RECORDED["torch_compiled"])
+    run = samples.recordings[-1]
+    run.series = run.series.model_copy(update={"pools": []})
+    run.libraries = ["/opt/libtorch/lib/libc10_cuda.so"]
+    found = judge(samples)
+    assert "device" in found.unwatched and "inside PyTorch's pool would not have shown" in found.reason

@@ -19,6 +19,8 @@ _SUFFIX = re.compile(r"@.*|\.(cold|part|isra|constprop|lto_priv|localalias|llvm)
 """This is a symbol's version, or the compiler's name for a part or a copy of a function."""
 
 log = logging.getLogger(__name__)
+_NO_FUNCTION = ("", "?", "_start")
+"""symbolic calls the first bytes of a stripped library's code `_start`."""
 
 
 class Location(NamedTuple):
@@ -66,7 +68,7 @@ class SymbolTable:
 def _demangle(symbol: str) -> str | None:
     name = _SUFFIX.sub("", symbol)
     if not name.startswith("_Z"):
-        return name if name not in ("", "?") else None
+        return name if name not in _NO_FUNCTION else None
     address = _runtime_demangler()(name.encode(), None, None, None)
     if not address:
         return name

@@ -4,6 +4,7 @@ Something grows in almost any Python program, so a holder is named only on evide
 as much as the leak, or they wrap the native library that allocated it.
 """
 
+import math
 from collections.abc import Sequence
 
 from leakmatrix.model.holders import Holder
@@ -28,7 +29,8 @@ def with_holders(leaks: Sequence[Leak], holders: Sequence[Holder]) -> list[Leak]
     # What an autograd graph or another native object keeps looks ownerless, but goes when its wrapper does.
     wrapped = {name for holder in growing if holder.kind != "native" for name in holder.packages}
     growing = [holder for holder in growing if holder.kind != "native" or wrapped.isdisjoint(holder.packages)]
-    return [_attach(leak, _holder_of(leak, growing)) for leak in leaks]
+    pooled = {name for leak in leaks if leak.pool for name in (leak.pool, *_POOL_PACKAGES.get(leak.pool, ()))}
+    return [_attach(leak, _holder_of(leak, growing, pooled)) for leak in leaks]
 
 
 def _attach(leak: Leak, holder: Holder | None) -> Leak:
@@ -41,9 +43,11 @@ def _attach(leak: Leak, holder: Holder | None) -> Leak:
     return leak.model_copy(update=update)
 
 
-def _holder_of(leak: Leak, holders: Sequence[Holder]) -> Holder | None:
+def _holder_of(leak: Leak, holders: Sequence[Holder], pooled: set[str]) -> Holder | None:
     if leak.idle or leak.destroyed or leak.resource == "thread":  # No reference keeps these.
         return None
+    if leak.resource == "device" and not leak.pool:  # An array's memory is in its framework's pool.
+        holders = [holder for holder in holders if pooled.isdisjoint(holder.packages)]
     weighed = _by_weight(leak, holders)
     if weighed:
         return weighed
@@ -65,7 +69,7 @@ def _by_weight(leak: Leak, holders: Sequence[Holder]) -> Holder | None:
     if not rate:
         return None
     fitting = [holder for holder in holders if 0 < _weight(holder, leak) <= _MAX_WEIGHT * rate]
-    fitting.sort(key=lambda holder: -_weight(holder, leak))
+    fitting.sort(key=lambda holder: abs(math.log(_weight(holder, leak) / rate)))
     bounded, endless = [h for h in fitting if h.capacity], [h for h in fitting if not h.capacity]
     rest = rate - sum(_weight(holder, leak) for holder in bounded)
     if sum(_weight(holder, leak) for holder in endless) >= _MIN_SHARE * max(rest, _MIN_REST * rate):

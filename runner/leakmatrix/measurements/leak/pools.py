@@ -3,6 +3,7 @@
 A pool gives two readings: the bytes that are live, and the idle blocks that it keeps beside them.
 """
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -68,7 +69,13 @@ def is_any_unsure(recording: Recording) -> bool:
 
 def unreadable(recording: Recording) -> list[PoolSeries]:
     """Returns the pools that the program used and the probe could not see into."""
-    return [pool for pool in recording.series.pools if not (_is_whole(pool.live) or _is_whole(pool.reserved))]
+    failed = [
+        pool for pool in recording.series.pools if not (_is_whole(pool.live) or _is_whole(pool.reserved))
+    ]
+    names = {os.path.basename(path) for path in recording.libraries}
+    if recording.coverage and "libc10_cuda.so" in names and "libtorch_python.so" not in names:
+        failed.append(PoolSeries(name="torch", resource="device", problem="it can be read only from Python"))
+    return failed
 
 
 def is_in_framework(stack: Sequence[Frame]) -> bool:

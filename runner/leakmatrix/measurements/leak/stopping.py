@@ -209,9 +209,16 @@ def _next_run(samples: Samples, settings: CaseSection) -> Goal | None:
     later = _sweep_counts(settings)[len(runs) :]
     if later and runs[-1].ending.is_good and not _is_long_enough(runs, readings, settings):
         return _program_goal(settings, iterations=later[0])
-    if any(reading.method == "ledger" for reading in _growing(readings)) and not runs[-1].ending.code:
+    has_sites = any(reading.method == "ledger" for reading in _growing(readings))
+    if (has_sites or _may_use_a_pool(runs[-1], samples.gpu)) and not runs[-1].ending.code:
         return _program_goal(settings, iterations=runs[-1].iterations, trace=True)
     return None
+
+
+def _may_use_a_pool(run: Recording, gpu: bool) -> bool:
+    """Only a traced run looks into the pools of Python's frameworks."""
+    on_gpu = gpu and any(p.name.startswith("python") and "device" in p.peaks for p in run.processes)
+    return on_gpu or any("/libarrow_python" in path for path in run.libraries)
 
 
 def _is_long_enough(runs: Sequence[Recording], readings: Sequence[Reading], settings: CaseSection) -> bool:

@@ -23,6 +23,8 @@ _STRETCHES_KEPT = 16
 """The longest. Only one of them, or one after the main loop, is ever judged."""
 _MIN_POLLS = 16
 """A gauge that was read less often than this during a loop tells nothing about that loop."""
+_AGENT_LINE = 1 << 30
+"""agent/script/recorder.py marks its own allocations with this line."""
 
 Snapshot = Tuple[int, Dict[int, Tuple[int, int]]]
 """The turns done, and each site's amount and footprint by its index."""
@@ -135,7 +137,7 @@ class ScriptLogs:
 
     def _series(self, rows: List[Dict[str, Any]], polled: samples.Series, started: float) -> samples.Series:
         """As in a step case, a ledger's value is the lowest since the sample before."""
-        pools, before = PoolTable(), [rows[0], *rows[:-1]]
+        pools = PoolTable()
         for row in rows:
             pools.add(row["pools"], dict(zip(COUNTED, row["ledger"])))
         gauge: Dict[resources.Resource, List[Optional[int]]] = {
@@ -149,10 +151,7 @@ class ScriptLogs:
         return samples.Series(
             x=[row["turns"] for row in rows],
             seconds=[max(0, row["seconds"] - rows[0]["seconds"]) for row in rows],
-            ledger={
-                name: [min(a["ledger"][column], b["ledger"][column]) for a, b in zip(before, rows)]
-                for column, name in enumerate(COUNTED)
-            },
+            ledger={name: [row["floors"][column] for row in rows] for column, name in enumerate(COUNTED)},
             gauge=gauge,
             held=[polled.held[poll] for poll in polls],
             capacity=[polled.capacity[poll] for poll in polls],
@@ -167,7 +166,8 @@ class ScriptLogs:
         histories = {index: [early.get(index, (0, 0)), held] for index, held in late.items()}
         growth = {index: history[1][0] - history[0][0] for index, history in histories.items()}
         every = self._sampler.counters.sites()
-        grown = sorted((index for index in growth if growth[index] > 0), key=lambda index: -growth[index])
+        grown = [index for index in growth if growth[index] > 0 and every[index].line != _AGENT_LINE]
+        grown.sort(key=lambda index: -growth[index])
         by_resource = ([i for i in grown if every[i].resource == r] for r in range(len(RESOURCES)))
         kept = [index for indexes in by_resource for index in indexes[:_SITES_KEPT]]
         sites: List[Site] = [every[index] for index in kept]

@@ -85,6 +85,9 @@ def find_roots(is_own_file: IsOwnFile, named: Dict[str, Any], search: Any) -> Ro
         classes = [cls for cls in list(names.values()) if is_a(cls, type) and module_of(cls) == name]
         home.extend((public_name(cls), cls) for cls in classes)
     roots.own.append(("", dict(named)))
+    hooks = getattr(getattr(sys.modules.get("threading"), "_trace_hook", None), "__self__", None)
+    if (module_file(module_of(type(hooks))) or "").startswith(_AGENT):  # threading holds the script agent's.
+        roots.probe.append(("", hooks))
     for path, root in _frames():
         group(path).append(root)
     return roots

@@ -3,7 +3,7 @@
 import sys
 import threading
 from types import CodeType, FrameType
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Set
 
 from .markers import Marker, Markers
 
@@ -40,9 +40,10 @@ class Hooks:
 
 
 class TraceHooks(Hooks):
-    """Slows pure Python code to about half its speed, since Python then calls out for every call."""
+    """Slows pure Python code severalfold, since Python then calls out for every call."""
 
     def start(self) -> None:
+        self._foreign_files: Set[str] = set()
         self._entry_points: Dict[Marker, int] = {}
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
@@ -59,8 +60,12 @@ class TraceHooks(Hooks):
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         if self._follower:
             self._follower(frame, event)
+        file = frame.f_code.co_filename
+        if file in self._foreign_files:
+            return None
         if not self._markers.is_own(frame):
-            if frame.f_code.co_name == "<module>" and frame.f_code.co_filename[0] != "<":
+            if not file.startswith("<") or file.startswith("<frozen "):  # Other such names may be endless.
+                self._foreign_files.add(file)
                 self._on_import()
             return None
         call, loops = self._markers.of(frame.f_code)

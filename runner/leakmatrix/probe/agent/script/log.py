@@ -6,7 +6,7 @@ import time
 from time import sleep as _sleep  # gevent replaces time.sleep with one that runs other tasks.
 from typing import Any
 
-_TIMEOUT_S = 2
+_TIMEOUT_S = 10
 """The supervisor looks at the logs every 50 ms, so one that is silent for this long has gone."""
 
 

@@ -9,23 +9,26 @@ import sys
 import threading
 import time
 from types import FrameType
-from typing import Dict, List, Optional, Type
+from typing import Callable, Dict, List, Optional, Type
 
 from .. import collector, pools
 from .hooks import Hooks
 from .log import Log
 from .markers import Marker, Markers
+from .progress import HEAP, Progress
 from .window import Window
 
 _NEVER = 1 << 62
-_HEAP, _MAX_COLUMNS = 2, 32
-"""The heap's place among the probe's levels, and room for all of them."""
-_SAMPLES_PER_DOUBLING = 24
-"""Samples are then about 3% of the loop apart, as in a step case."""
+_MAX_COLUMNS = 32
+"""This leaves room for all of the probe's levels."""
+_READINGS_PER_DOUBLING = 256
+"""A sample then has the lowest of ten readings, so that other threads' work in flight mostly drops out."""
+_FREE_LIST_LENGTH = 100
+"""Python keeps up to this many dead lists, dictionaries and floats for reuse."""
+AGENT_LINE = 1 << 30
+"""The agent's own allocations carry this line, by which cell/scripts.py leaves them out."""
 _OUTER_TURNS = 16
 """A loop with this many turns can be judged, so the loops inside it need not be."""
-_FIRST_WINDOW_TURN = 8
-"""Growth has been seen over two doublings of the turns by then."""
 _WINDOW_SPACING = 4
 """Each window comes at this many times the turns of the last, so that a cache is not blamed for long."""
 _WORTH_A_WINDOW_S, _WORTH_A_WINDOW_BYTES = 0.01, 256 << 10
@@ -38,23 +41,6 @@ _COLLECTING_SHARE = 0.1
 """Garbage is collected in at most this share of a growing loop's time."""
 _IMPORT_SPACING_S = 0.05
 """Imports that are closer together than this are logged as one."""
-
-
-class _Progress:
-    """What the recorder remembers of one marker."""
-
-    def __init__(self, seconds: float) -> None:
-        self.started = seconds
-        self.doublings: List[List[int]] = []
-        """The levels at the last three powers of two."""
-        self.has_grown = False
-        self.next_window = _FIRST_WINDOW_TURN
-
-    def is_growing(self, levels: List[int]) -> bool:
-        self.doublings = [*self.doublings[-2:], levels]
-        growing = len(self.doublings) == 3 and any(a < b < c for a, b, c in zip(*self.doublings))
-        self.has_grown |= growing
-        return growing
 
 
 class Recorder:
@@ -70,10 +56,10 @@ class Recorder:
     def _begin_process(self) -> None:
         self._log = Log(self._folder)
         self._busy = threading.Lock()
-        self._progress: Dict[Marker, _Progress] = {}
+        self._progress: Dict[Marker, Progress] = {}
         self._window: Optional[Window] = None
         self._started, self._last_import, self._next_collection = time.monotonic(), 0.0, 0.0
-        self._own_s = self._own_cpu_s = 0.0
+        self._own_s = self._own_cpu_s = self._last_loop_at = 0.0
         self._own_heap = 0
         """What the agent's windows hold, or have left behind."""
 
@@ -81,6 +67,8 @@ class Recorder:
         """A process that the probe is not loaded into is left alone."""
         if hasattr(self._probe, "leakmatrix_trace"):
             self._probe.leakmatrix_trace(0)
+            self._probe.leakmatrix_line(0)
+            self._ledger()  # ctypes allocates when it first looks a function up.
             self._log.write("import", at=time.monotonic())
             if hasattr(os, "register_at_fork"):
                 os.register_at_fork(after_in_child=self._after_fork)
@@ -116,23 +104,51 @@ class Recorder:
             self._after_fork()
         if not marker.turns or not self._busy.acquire(False):
             return
-        started, cpu = time.monotonic(), time.process_time()
+        started, cpu, turns = time.monotonic(), time.process_time(), marker.turns
+        marker.due = min(turns + max(1, turns // _READINGS_PER_DOUBLING), 1 << turns.bit_length())
         try:
-            turns = marker.turns
-            marker.due = min(turns + max(1, turns // _SAMPLES_PER_DOUBLING), 1 << turns.bit_length())
-            if turns > 1 and self._is_nested(marker, frame):
-                marker.due, marker.is_retired = _NEVER, True
-                self._log.write("nested", marker=id(marker))
-            elif turns > 1:
-                self._sample(marker, frame, started, cpu)
+            self._probe.leakmatrix_line(AGENT_LINE)
+            if turns > 1:
+                self._read(marker, frame, started, cpu)
         except Exception:
             pass
         finally:
+            self._probe.leakmatrix_line(0)
             if self._window and self._window.due and self._window.marker is marker:
                 marker.due = min(marker.due, self._window.due)
             self._own_s += time.monotonic() - started
             self._own_cpu_s += time.process_time() - cpu
             self._busy.release()
+
+    def _read(self, marker: Marker, frame: FrameType, now: float, cpu: float) -> None:
+        """Notes the lowest levels since the last sample, and does whatever else is due at this turn."""
+        seconds, window = now - self._own_s, self._window
+        if marker not in self._progress:
+            self._progress[marker] = Progress(seconds)
+            self._log.write(
+                "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
+            )
+        progress = self._progress[marker]
+        own_window = window if window and window.due and window.marker is marker else None
+        if own_window and own_window.is_settling:  # The search watches these turns, and takes memory for it.
+            if marker.turns >= own_window.due:
+                own_window.advance(frame)
+                self._own_heap += self._ledger()[HEAP] - self._heap_after_settling
+            return
+        progress.note(self._ledger())
+        is_growing = False
+        if progress.is_sample_due(marker.turns):
+            if self._is_nested(marker, frame):
+                marker.due, marker.is_retired = _NEVER, True
+                self._log.write("nested", marker=id(marker))
+                if own_window:
+                    self._as_own_heap(own_window.close, frame)
+                return
+            is_growing = self._sample(marker, progress, now, cpu)
+        if own_window and marker.turns >= own_window.due:
+            self._as_own_heap(own_window.advance, frame)
+        elif is_growing and self._is_worth_a_window(marker, progress, seconds):
+            self._open_window(marker, progress, frame, seconds)
 
     def _is_nested(self, marker: Marker, frame: FrameType) -> bool:
         """A function's first line is outside its loops, and two functions may each call the other."""
@@ -142,45 +158,37 @@ class Recorder:
         )
 
     def _ledger(self) -> List[int]:
+        """Fills Python's free lists first, since their slow filling would look like growth."""
+        spare = [([], {"key": 0.5 * index}) for index in range(_FREE_LIST_LENGTH)]
+        del spare
         self._probe.leakmatrix_levels(self._levels)
-        levels = list(self._levels)
-        levels[_HEAP] -= self._own_heap
+        levels: List[int] = self._levels[:]
+        levels[HEAP] -= self._own_heap
         return levels
 
-    def _sample(self, marker: Marker, frame: FrameType, now: float, cpu: float) -> None:
-        seconds = now - self._own_s
-        if marker not in self._progress:
-            self._progress[marker] = _Progress(seconds)
-            self._log.write(
-                "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
-            )
-        progress = self._progress[marker]
-        window = self._window
-        if window and window.marker is marker and window.is_settling:  # The search watches these turns.
-            if marker.turns >= window.due:
-                window.advance(frame)
-                self._own_heap += self._ledger()[_HEAP] - self._heap_after_settling
-            return
+    def _sample(self, marker: Marker, progress: Progress, now: float, cpu: float) -> bool:
+        """Logs a sample, and returns whether this turn shows that the loop is growing."""
         if progress.has_grown:
             self._collect_garbage()
         self._clear_type_cache()
         ledger, in_pools = self._ledger(), pools.read()
         handles = [len(os.listdir("/proc/self/" + folder)) for folder in ("fd", "task")]
+        floors = progress.take_floors(marker.turns, ledger)
         self._log.write(
             "sample",
             marker=id(marker),
             turns=marker.turns,
             at=now,
-            seconds=seconds,
+            seconds=now - self._own_s,
             cpu_seconds=cpu - self._own_cpu_s,
             ledger=ledger,
+            floors=floors,
             handles=handles,
             pools=in_pools,
         )
+        self._last_loop_at = self._last_loop_at if marker.function else now - self._own_s
         pooled = sum(level.get("live") or level.get("reserved") or 0 for level in in_pools)
-        is_doubling = not marker.turns & (marker.turns - 1)
-        is_growing = is_doubling and progress.is_growing([*ledger, *handles, pooled])
-        self._tend_window(marker, frame, progress if is_growing else None, seconds)
+        return progress.is_growing(marker.turns, [*floors, *handles, pooled])
 
     def _collect_garbage(self) -> None:
         """Garbage is no leak, unless the program has turned its collector off."""
@@ -189,31 +197,29 @@ class Recorder:
             gc.collect()
             self._next_collection = started + (time.monotonic() - started) / _COLLECTING_SHARE
 
-    def _tend_window(
-        self, marker: Marker, frame: FrameType, growing: Optional[_Progress], seconds: float
-    ) -> None:
-        window, heap = self._window, self._ledger()[_HEAP]
-        is_open = bool(window and window.due)
-        if window and is_open and window.marker is marker and marker.turns >= window.due:
-            window.advance(frame)
-        elif growing and self._is_worth_a_window(marker, growing, seconds):
-            if window and is_open:  # Its loop has ended, or another thread's loop takes over.
-                window.close(frame)
-            growing.next_window = marker.turns * _WINDOW_SPACING
-            turn_s = (seconds - growing.started) / (marker.turns - 2)
-            self._window = Window(marker, turn_s, self._markers, self._hooks, self._probe, self._log)
-            self._window.open(frame)
-            heap_per_turn = (growing.doublings[-1][_HEAP] - growing.doublings[-2][_HEAP]) / (marker.turns / 2)
-            self._heap_after_settling = heap + int(heap_per_turn * (self._window.due - marker.turns))
-        else:
-            return
-        self._own_heap += self._ledger()[_HEAP] - heap
+    def _as_own_heap(self, action: Callable[[FrameType], object], frame: FrameType) -> None:
+        heap = self._ledger()[HEAP]
+        action(frame)
+        self._own_heap += self._ledger()[HEAP] - heap
 
-    def _is_worth_a_window(self, marker: Marker, progress: _Progress, seconds: float) -> bool:
-        is_early = marker.reads_a_clock and seconds - progress.started < _TIMED_LOOP_S
-        if is_early or marker.turns < progress.next_window:
+    def _open_window(self, marker: Marker, progress: Progress, frame: FrameType, seconds: float) -> None:
+        if self._window and self._window.due:
+            self._as_own_heap(self._window.close, frame)
+        progress.next_window = marker.turns * _WINDOW_SPACING
+        turn_s = (seconds - progress.started) / (marker.turns - 2)
+        self._window = Window(marker, turn_s, self._markers, self._hooks, self._probe, self._log)
+        expected = progress.heap_per_turn(marker.turns) * (self._window.due - marker.turns)
+        self._heap_after_settling = self._ledger()[HEAP] + int(expected)
+        self._as_own_heap(self._window.open, frame)
+
+    def _is_worth_a_window(self, marker: Marker, progress: Progress, seconds: float) -> bool:
+        elapsed = seconds - progress.started
+        is_early = marker.turns < progress.next_window or (marker.reads_a_clock and elapsed < _TIMED_LOOP_S)
+        is_beside_a_loop = bool(marker.function) and self._last_loop_at > seconds - elapsed / 2
+        is_taken = bool(self._window and self._window.due and not self._window.is_overdue(slack_s=0))
+        if is_early or is_beside_a_loop or is_taken:
             return False
-        if progress.next_window > _FIRST_WINDOW_TURN:
+        if progress.next_window:
             return self._own_s < _OWN_ALLOWANCE_S + _OWN_SHARE * (time.monotonic() - self._started)
-        grown = max(last - first for first, last in zip(progress.doublings[0], progress.doublings[-1]))
-        return seconds - progress.started > _WORTH_A_WINDOW_S or grown > _WORTH_A_WINDOW_BYTES
+        is_long = elapsed > _WORTH_A_WINDOW_S and marker.turns >= _OUTER_TURNS
+        return is_long or progress.growth() > _WORTH_A_WINDOW_BYTES

@@ -17,8 +17,11 @@ _SHARE_OF_LOOP = 1 / 4
 """A window lasts at most this share of the turns before it, so that the loop seldom ends inside it."""
 _SECONDS = 0.1
 """At its usual pace the loop runs this long in a window. Taking stacks makes it several times slower."""
-_OVERDUE_S, _OVERDUE_FACTOR = 1, 20
-"""A turn that takes this much longer than the turns before it means that the loop has ended."""
+_OVERDUE_S, _OVERDUE_FACTOR = 2, 20
+"""A turn that takes this much longer than the turns before it means that the loop has ended.
+
+The seconds allow for the cost of tracing. Another loop may take the window over without them.
+"""
 
 _lines: Dict[Tuple[str, int], int] = {}
 """The probe knows each of the user's lines by one number, counted from 1, in all windows."""
@@ -48,11 +51,10 @@ class Window:
     def advance(self, frame: FrameType) -> None:
         """Has the supervisor note the sites' amounts: once when the loop has settled, and once at the end."""
         turns, is_first, self.is_settling = self.marker.turns, self.is_settling, False
-        self._probe.leakmatrix_line(0)
         self._log.write_and_wait("snapshot", turns=turns, is_first=is_first)
         if is_first:
             pools.read()
-            self.due = turns + self._length
+            self.due, self._last_turn = turns + self._length, (turns, time.monotonic())
             return
         search = self._search
         pool_lines = self.close(frame)
@@ -69,17 +71,19 @@ class Window:
         self._hooks.follow(frame, None)
         return pools.stop_tracing()
 
-    def is_overdue(self) -> bool:
+    def is_overdue(self, slack_s: float = _OVERDUE_S) -> bool:
         turns, since = self._last_turn
         if self.marker.turns != turns:
             self._last_turn = self.marker.turns, time.monotonic()
             return False
-        return time.monotonic() - since > _OVERDUE_S + _OVERDUE_FACTOR * self._turn_s
+        return time.monotonic() - since > slack_s + _OVERDUE_FACTOR * self._turn_s
 
     def _on_event(self, frame: FrameType, event: str) -> None:
         """Tells the probe which of the user's lines is running."""
         if self._search and self.is_settling:
+            started = time.monotonic()
             self._search.watch(frame, event)
+            self._last_turn = self._last_turn[0], self._last_turn[1] + time.monotonic() - started
         if event == "call":
             return
         if self.is_overdue():
