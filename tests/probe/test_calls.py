@@ -27,7 +27,7 @@ def watched(tmp_path):
     def run(script, flags=WILL_TRACE):
         counters = SharedCounters(str(tmp_path / "counters"), flags | NOTE_EXIT)
         probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
-        env = os.environ | {"LD_PRELOAD": str(probe), "LEAKMATRIX_BOARD": counters.path}
+        env = os.environ | {"LD_PRELOAD": str(probe), "LEAKMATRIX_COUNTERS": counters.path}
         subprocess.run([sys.executable, "-S", "-c", START + script], env=env, check=True, timeout=60)
         return counters
 

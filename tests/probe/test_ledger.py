@@ -31,7 +31,7 @@ def levels_after(tmp_path):
         probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
         env = os.environ | {
             "LD_PRELOAD": str(probe),
-            "LEAKMATRIX_BOARD": counters.path,
+            "LEAKMATRIX_COUNTERS": counters.path,
             "LEAKMATRIX_CUPTI": str(cupti),
         }
         subprocess.run([sys.executable, "-S", "-c", START + script], env=env, check=True)

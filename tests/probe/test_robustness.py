@@ -24,7 +24,7 @@ def awkward(tmp_path_factory):
 def test_it_ends_as_it_would_without_the_probe(awkward, tmp_path, what, allocator, flags):
     counters = SharedCounters(str(tmp_path / "counters"), flags)
     probe = kit.probe_folder(Cache()) / "libleakmatrix.so"
-    env = os.environ | {"LD_PRELOAD": f"{probe} {allocator}", "LEAKMATRIX_BOARD": counters.path}
+    env = os.environ | {"LD_PRELOAD": f"{probe} {allocator}", "LEAKMATRIX_COUNTERS": counters.path}
     ended = subprocess.run([awkward, what], env=env, capture_output=True, timeout=60)
     assert (ended.returncode, ended.stderr) == (0, b"")
     parent, *children = (process.levels() for process in counters.processes())

@@ -72,7 +72,7 @@ def watched(python, folder, *arguments, path=()):
     counters = SharedCounters(str(folder / "counters"), 0)
     env = os.environ | {
         "LD_PRELOAD": str(probe / "libleakmatrix.so"),
-        "LEAKMATRIX_BOARD": counters.path,
+        "LEAKMATRIX_COUNTERS": counters.path,
         "LEAKMATRIX_SCRIPT_LOGS": str(folder / "logs"),
         "LEAKMATRIX_OWN_CODE": str(folder),
         "PYTHONPATH": os.pathsep.join([str(probe / "agent/boot"), *map(str, path)]),

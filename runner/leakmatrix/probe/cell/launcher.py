@@ -84,8 +84,8 @@ class Launcher:
         return Child(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
 
     def start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
-        self.begin_samples(SharedCounters(os.path.join(self.scratch, "board"), flags))
-        env = {"LEAKMATRIX_BOARD": self.sampler.counters.path, "LEAKMATRIX_LINES": self.lines}
+        self.begin_samples(SharedCounters(os.path.join(self.scratch, "counters"), flags))
+        env = {"LEAKMATRIX_COUNTERS": self.sampler.counters.path, "LEAKMATRIX_LINES": self.lines}
         env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self.env.get("LD_PRELOAD")]))
         env["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + self.env.get("ASAN_OPTIONS", "")
         env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.

@@ -102,7 +102,7 @@ __attribute__((constructor)) static void join(int argc, char **argv) {
   find_wait_functions();
   const char *executable = executable_name((char[TEXT_BYTES]){0});
   i64 traits = heap_traits() | (is_shell(executable) ? SHELL : 0);
-  if ((counters = open_counters(variable("LEAKMATRIX_BOARD=")))) {
+  if ((counters = open_counters(variable("LEAKMATRIX_COUNTERS=")))) {
     if (counters->header.flags & (WILL_TRACE | TRACE)) prepare_stacks();
     save_environment();
     header = &counters->header;
