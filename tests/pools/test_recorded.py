@@ -36,6 +36,7 @@ def test_concatenating_fragments_the_pool():
 
 def test_the_holder_is_the_one_that_weighs_as_much_as_the_leak():
     assert verdict("train_script_keep").leaks[0].holder == "train_script.seen (list)"
+    assert verdict("jax_training_keep").leaks[0].holder == "state.losses (list)"
 
 
 def test_memory_outside_a_pool_does_not_take_the_pools_holder():

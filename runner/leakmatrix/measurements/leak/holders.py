@@ -20,6 +20,8 @@ _MAX_WEIGHT = 20
 """A holder this many times heavier than a leak accounts for another resource, or for a passing swing."""
 _MIN_REST = 0.1
 """What a filling cache leaves unexplained is rounding below this share of the leak, and a leak above it."""
+_MIN_POOL_BLOCK = 256
+"""A pool on the GPU takes at least this much for an array, even for a single number."""
 _POOL_PACKAGES = {"arrow": ("pyarrow", "pandas"), "jax": ("jaxlib",)}
 
 
@@ -59,7 +61,8 @@ def _weight(holder: Holder, leak: Leak) -> float:
     if leak.resource == "fd":
         return holder.descriptors
     if leak.resource == "device":
-        return holder.device_bytes
+        in_blocks = holder.count * _MIN_POOL_BLOCK if leak.pool and holder.device_bytes else 0
+        return max(holder.device_bytes, in_blocks)
     return holder.host_bytes if leak.resource in MEMORY else 0
 
 
