@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tarfile
 import threading
+import venv
 import zipfile
 from collections import Counter
 from functools import partial
@@ -108,6 +109,20 @@ def wheel(folder, version, leak=0, *, name="widget", tag="py3-none-any", require
         for path, text in contents.items():
             archive.writestr(path, text)
     return Path(archive.filename)
+
+
+def environment(folder, *wheels):
+    """A venv with these wheels, and without pip."""
+    venv.create(folder, symlinks=True)
+    for file in wheels:
+        shutil.unpack_archive(file, next(folder.glob("lib/*/site-packages")), "zip")
+    return folder
+
+
+def snapshot(folder):
+    """Each file's name and time."""
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    return {(str(path.relative_to(folder)), path.lstat().st_mtime_ns) for path in files}
 
 
 class _Handler(SimpleHTTPRequestHandler):

@@ -39,6 +39,17 @@ def _requirement(text: str) -> str:
     return text
 
 
+def is_path(text: str) -> bool:
+    """Returns whether pip would take the text for a folder or an archive, rather than for a name."""
+    word = re.split(r"[\[;@]", text)[0].strip()
+    return "://" not in word and bool(re.search(r"^[.~]|[/\\]|\.(whl|zip|tar\.gz)$", word))
+
+
+def _pip_line(text: str) -> str:
+    """Options, paths and addresses are checked when the matrix file's paths are resolved."""
+    return text if re.match(r"-|[\w+]+://", text) or is_path(text) else _requirement(text)
+
+
 def requirement_list(value: Any) -> Any:
     """Splits `numpy, scipy` into a list. The commas in a range or in extras do not split."""
     if isinstance(value, str) and len(value) <= MAX_LINE_LENGTH:
@@ -76,9 +87,8 @@ def _sha256(text: str) -> str:
 Line = Annotated[str, AfterValidator(_one_line)]
 Lines = Annotated[list[Line], BeforeValidator(as_list)]
 Image = Annotated[str, AfterValidator(_image)]
-Requirements = Annotated[
-    list[Annotated[Line, AfterValidator(_requirement)]], BeforeValidator(requirement_list)
-]
+Projects = Annotated[list[Annotated[Line, AfterValidator(_requirement)]], BeforeValidator(requirement_list)]
+Requirements = Annotated[list[Annotated[Line, AfterValidator(_pip_line)]], BeforeValidator(requirement_list)]
 AptPackages = Annotated[list[Annotated[str, AfterValidator(_apt_package)]], BeforeValidator(as_list)]
 
 
@@ -156,7 +166,7 @@ ORIGIN = object()
 class Source(Section):
     """One version of a component. With none of the origin keys, the catalogue says where to get it."""
 
-    pip: Annotated[Requirements, ORIGIN] = []
+    pip: Annotated[Projects, ORIGIN] = []
     """Pip projects. One without a specifier gets this version."""
     index: Line | None = None
     """A further package index for them."""
@@ -169,6 +179,9 @@ class Source(Section):
     redist: Annotated[Redist | None, ORIGIN] = None
     image: Annotated[Image | None, ORIGIN] = None
     """A ready image that holds this version."""
+    # Resume fingerprints digest this class's repr, so a field that is added must stay out of it.
+    python: Annotated[Line | None, ORIGIN] = Field(None, repr=False)
+    """The Python of an existing venv or conda environment, which is used as it is."""
     base: Image | None = None
     """The base image for cells with this version."""
     packages: Requirements = []

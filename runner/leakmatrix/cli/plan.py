@@ -12,6 +12,7 @@ from leakmatrix.execute.host import static_skip_reason
 from leakmatrix.model.versions import describe
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.spec.reader import read_matrix
+from leakmatrix.stacks.overrides import overridden_pins
 
 
 def plan(
@@ -25,11 +26,13 @@ def plan(
     planned = make_plan(read_matrix(file), case or (), parse_selector(only))
     gpus, no_gpu = choose_gpus(None)
     jobs = [(job, static_skip_reason(job, gpus, no_gpu, engine.value)) for job in planned.jobs]
+    overridden = overridden_pins(planned.jobs)
     if as_json:
         listing = {
             "cells": planned.cells,
             "left_out": [{"cell": cell, "reason": reason} for cell, reason in planned.left_out],
             "jobs": [{"case": job.case.name, "cell": job.cell, "skipped": why} for job, why in jobs],
+            "overridden": [{"requirement": pin, "axis": axis} for pin, axis in overridden.items()],
         }
         print(json.dumps(listing))
         return
@@ -41,6 +44,9 @@ def plan(
     sections = {
         count(len(planned.cells), "cell"): [describe(cell) or "(no axes)" for cell in planned.cells],
         f"{len(planned.left_out)} left out": [f"{describe(cell)}: {why}" for cell, why in planned.left_out],
+        f"{count(len(overridden), 'pin')} overridden": [
+            f"{pin}: the axis {axis} wins over this pin." for pin, axis in overridden.items()
+        ],
         f"{count(len(runnable), 'job')} can run here": [
             f"{job.case.name} ({describe(job.cell) or 'once'})" for job in runnable
         ],

@@ -9,7 +9,11 @@ from typing import Protocol
 
 from leakmatrix.catalogue.sources import Apt
 from leakmatrix.engines.gpus import Gpu
+from leakmatrix.stacks.contexts import Dockerfile
+from leakmatrix.stacks.environments import Environment
 from leakmatrix.stacks.target import Target
+
+NOT_IN_DOCKER = "An existing environment belongs to this host, and does not run in a container"
 
 MAX_PROCESSES = 1024  # It leaves room for large worker pools, and stops a fork bomb.
 MAX_ERROR_BYTES = 400  # The last few lines of a supervisor's error output say why it ended.
@@ -24,7 +28,7 @@ def timeout_s() -> float:
 
 @dataclass(frozen=True)
 class BaseImageSpec:
-    """The base that a cell asks for. If neither `image` nor `parent` is set, it gets the default."""
+    """The base that a cell asks for. If nothing is set, it gets the default."""
 
     image: str | None = None
     """An image that is used as it is."""
@@ -32,6 +36,12 @@ class BaseImageSpec:
     """An image on which the base template is built."""
     is_essential: bool = False
     """Whether the image holds a component, so that no other system can replace it."""
+    dockerfile: Dockerfile | None = None
+    """The user's own recipe for the image."""
+    python: str | None = None
+    """The interpreter of an existing environment on this host, which stands in place of an image."""
+    is_active: bool = False
+    """Whether that is the user's active environment, so that the cell keeps all of the user's variables."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,8 @@ class System:
     image: str
     """The image's id. For the local engine, it is the path of the Python to use."""
     target: Target
+    existing: Environment | None = None
+    """The user's own environment, if the cell runs in one."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Picks the engine, and says why."""
 
-from leakmatrix.engines.api import BaseImageSpec, Engine
+from leakmatrix.engines.api import NOT_IN_DOCKER, BaseImageSpec, Engine
 from leakmatrix.engines.local import LocalEngine
 from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.stacks.cache import Cache
@@ -13,10 +13,14 @@ def choose_engine(name: str, base_spec: BaseImageSpec, cache: Cache, pins: Pins)
         raise UsageError(f"There is no engine {name!r}", "Use auto, docker or local.")
     if name == "local":
         return LocalEngine(cache), "It was asked for."
+    if name == "auto" and base_spec.python:
+        return LocalEngine(cache), f"{NOT_IN_DOCKER}."
     from leakmatrix.engines.docker.engine import DockerEngine  # The Docker SDK is slow to import.
 
     engine = DockerEngine(cache, pins)
     if name == "docker":
+        if base_spec.dockerfile:
+            engine.base(base_spec)  # A Dockerfile that does not build is one error, not one for each job.
         return engine, "It was asked for."
     try:
         engine.base(base_spec)

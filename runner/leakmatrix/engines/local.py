@@ -6,6 +6,7 @@ import select
 import subprocess
 import sys
 import tempfile
+import threading
 import venv
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -25,6 +26,7 @@ from leakmatrix.engines.api import (
 from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, TransientError
 from leakmatrix.model.redact import is_secret
 from leakmatrix.stacks.cache import Cache, digest
+from leakmatrix.stacks.environments import Environment, describe_environment
 from leakmatrix.stacks.target import DESCRIBE, Target
 
 # These would let the host's Python packages or headers into a cell.
@@ -74,12 +76,22 @@ class Pipes:
             self._process.kill()
 
 
+def _variables(sandbox: Sandbox) -> dict[str, str]:
+    own, existing = cell_environment(sandbox.gpu), sandbox.system.existing
+    if existing and existing.is_active:
+        return {**os.environ, "CUDA_VISIBLE_DEVICES": own["CUDA_VISIBLE_DEVICES"]}
+    env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED) and not is_secret(k, v)}
+    return env | own | (existing.activation if existing else {})
+
+
 class LocalEngine:
     name = "local"
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._open: set[Pipes] = set()
+        self._existing: dict[BaseImageSpec, Environment] = {}
+        self._describing = threading.Lock()
         self._closed = False
 
     @cached_property
@@ -93,8 +105,15 @@ class LocalEngine:
         return System(str(python), Target(**json.loads(described.stdout)))
 
     def base(self, base_spec: BaseImageSpec) -> System:
+        if base_spec.python:
+            with self._describing:
+                if base_spec not in self._existing:
+                    self._existing[base_spec] = describe_environment(base_spec.python, base_spec.is_active)
+            existing = self._existing[base_spec]
+            return System(existing.python, existing.target, existing)
         if base_spec.is_essential:
-            raise NotApplicableError(f"The image {base_spec.image} needs Docker", "Run with --engine docker.")
+            image = f"of {base_spec.dockerfile.name}" if base_spec.dockerfile else base_spec.image
+            raise NotApplicableError(f"The image {image} needs Docker", "Run with --engine docker.")
         return self._system
 
     def with_packages(self, system: System, layers: Sequence[Apt]) -> System:
@@ -106,13 +125,10 @@ class LocalEngine:
     @contextmanager
     def open(self, sandbox: Sandbox) -> Iterator[Pipes]:
         paths = {name: str(path) for name, path in sandbox.mounts.items()}
-        env = {
-            k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED) and not is_secret(k, v)
-        }
         with tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(
                 supervisor_command(sandbox.system.image, paths["probe"]),
-                env=env | cell_environment(sandbox.gpu),
+                env=_variables(sandbox),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,

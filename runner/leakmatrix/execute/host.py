@@ -1,5 +1,6 @@
 """One machine's means to run jobs: its cache, its engine, and what they make of a job."""
 
+import itertools
 import os
 import platform
 import threading
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leakmatrix.catalogue.sources import Apt
-from leakmatrix.engines.api import BaseImageSpec, Engine, System
+from leakmatrix.engines.api import NOT_IN_DOCKER, BaseImageSpec, Engine, System
 from leakmatrix.engines.choose import choose_engine
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute.options import RunOptions
@@ -17,8 +18,13 @@ from leakmatrix.model.errors import NotApplicableError
 from leakmatrix.plan.jobs import Job
 from leakmatrix.plan.rules import conflict
 from leakmatrix.probe import kit
+from leakmatrix.spec.base import ActiveEnvironment
+from leakmatrix.spec.requirements import sort_lines
 from leakmatrix.stacks.cache import Cache
+from leakmatrix.stacks.contexts import Dockerfile
 from leakmatrix.stacks.lock import Entries, Pins
+from leakmatrix.stacks.packages import package_lines
+from leakmatrix.stacks.projects import project_state
 from leakmatrix.stacks.recipes import ComponentSource, component_sources, language
 from leakmatrix.stacks.sources import provider_for
 from leakmatrix.stacks.stack import Stack, StackBuilder
@@ -33,15 +39,24 @@ class Prepared:
 
 
 def base_image_spec(job: Job, found: Sequence[ComponentSource]) -> BaseImageSpec:
-    """A component's image, else a version's base, else the matrix's, else what the catalogue asks for."""
+    """Returns a component's image or environment, else a version's base, the matrix's or the catalogue's."""
     own = [piece.source for piece in found if not piece.from_catalogue]
-    images = sorted({image for source in own if (image := provider_for(source).system_needs(source).image)})
-    bases = images or sorted({source.base for source in own if source.base})
+    needs = [provider_for(source).system_needs(source) for source in own]
+    images = sorted({need.image for need in needs if need.image})
+    pythons = sorted({need.python for need in needs if need.python})
+    bases = images + pythons or sorted({source.base for source in own if source.base})
     if len(bases) > 1:
         raise NotApplicableError(f"It needs both {' and '.join(bases)} as its base", "Exclude this cell.")
+    if pythons:
+        return BaseImageSpec(python=pythons[0])
     if bases:
         return BaseImageSpec(image=bases[0], is_essential=bool(images))
-    if base := job.defaults.base:
+    base = job.defaults.base
+    if isinstance(base, ActiveEnvironment):
+        return BaseImageSpec(python=base.python, is_active=True)
+    if base and base.dockerfile:
+        return BaseImageSpec(dockerfile=Dockerfile.of(base), is_essential=True)
+    if base:
         return BaseImageSpec(image=base.image, parent=base.parent)
     return BaseImageSpec(
         parent=min((piece.source.base for piece in found if piece.source.base), default=None)
@@ -49,8 +64,9 @@ def base_image_spec(job: Job, found: Sequence[ComponentSource]) -> BaseImageSpec
 
 
 def first_base_image_spec(jobs: Sequence[Job]) -> BaseImageSpec:
-    """The base of the first job that has one."""
-    for job in jobs:
+    """Returns the base by which the engine is chosen: an existing environment, else the first job's."""
+    in_environment = (job for job in jobs if any(source.python for source in job.sources.values()))
+    for job in itertools.chain(in_environment, jobs):
         with suppress(NotApplicableError):
             return base_image_spec(job, component_sources(job, job.stack, host_arch()))
     return BaseImageSpec()
@@ -76,10 +92,20 @@ def static_skip_reason(job: Job, gpus: Sequence[Gpu], no_gpu_reason: str, engine
         return reasons[0]
     try:
         found = component_sources(job, job.stack, host_arch())
-        needs_docker = base_image_spec(job, found).is_essential or apt_layers(found)
+        base_spec = base_image_spec(job, found)
     except NotApplicableError as error:
         return str(error)
+    if base_spec.python and engine == "docker":
+        return f"{NOT_IN_DOCKER}."
+    needs_docker = base_spec.is_essential or apt_layers(found)
     return "It needs Docker." if needs_docker and engine == "local" else None
+
+
+def own_files_state(job: Job) -> list[str]:
+    """Returns digests of the job's Dockerfile and local projects, so that --resume sees a change."""
+    base, wanted = job.defaults.base, sort_lines(package_lines(job, job.sources.values()))
+    states = [project_state(project.path) for project in wanted.projects]
+    return states + ([Dockerfile.of(base).state()] if base and base.dockerfile else [])
 
 
 def default_memory() -> int:
@@ -111,6 +137,10 @@ class Host:
     def prepare(self, job: Job, target: Target | None = None) -> Prepared:
         """Fetches what the job needs. With a `target`, for that system and without any image."""
         found = self.component_sources(job)
+        if target and any(source.python for source in job.sources.values()):
+            raise NotApplicableError(
+                "It runs in an existing environment", "Fetch it on the host that has it."
+            )
         system = System("", target) if target else self.engine.base(base_image_spec(job, found))
         on = system.target
         facts = {"gcc": on.gcc} if language(job.case) == "cuda" and on.gcc else {}
@@ -119,7 +149,7 @@ class Host:
         found = [piece.on(on) for piece in found]
         if not target:
             system = self.engine.with_packages(system, apt_layers(found))
-        return Prepared(job, system, self._stack_builder.assemble(job, found, on))
+        return Prepared(job, system, self._stack_builder.assemble(job, found, on, system.existing))
 
     def cupti(self, gpu: Gpu) -> Path | None:
         with self._finding_cupti:

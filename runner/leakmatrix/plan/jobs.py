@@ -14,8 +14,8 @@ from leakmatrix.plan.cells import MAX_CELLS, all_versions, cross
 from leakmatrix.plan.companions import companions, with_companions
 from leakmatrix.plan.rules import conflict, with_fixed_stacks
 from leakmatrix.spec.axes import find_name
+from leakmatrix.spec.base import BaseSection
 from leakmatrix.spec.matrix import Case, Matrix
-from leakmatrix.spec.sections import BaseSection
 
 _MAX_ID_PREFIX = 80  # An id is used in file names, which may have 255 bytes.
 

@@ -1,9 +1,7 @@
 """Resolves the axes of a matrix file."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from leakmatrix.catalogue.components import catalogue
 from leakmatrix.catalogue.sources import Source
@@ -11,6 +9,9 @@ from leakmatrix.model.suggestions import did_you_mean, fold
 from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.forms import MAX_NAME_LENGTH
 from leakmatrix.spec.matrix import Axis
+from leakmatrix.spec.paths import existing_path as existing_path
+from leakmatrix.spec.paths import existing_python
+from leakmatrix.spec.requirements import read_requirements
 from leakmatrix.spec.sections import AxisSection
 from leakmatrix.spec.spelling import decimal_comma, fixed_stack, published, version_hint
 
@@ -23,22 +24,6 @@ def find_name(word: str, names: Iterable[str]) -> str | None:
     folded = fold(word)
     wanted = {folded, *(fold(name) for name, c in catalogue().items() if folded in map(fold, c.aliases))}
     return next((name for name in names if fold(name) in wanted), None)
-
-
-def existing_path(document: Document, place: Place, text: str) -> Path:
-    """Finds a path relative to the matrix file. It may be spelled as on Windows or macOS."""
-    spellings = [text, text.replace("\\", "/"), *(unicodedata.normalize(f, text) for f in ("NFC", "NFD"))]
-    try:
-        paths = [document.path.absolute().parent / Path(spelling).expanduser() for spelling in spellings]
-        for path in paths:
-            if path.exists():
-                return path.parent.resolve() / path.name if path.name != ".." else path.resolve()
-        siblings = [entry.name for entry in paths[0].parent.iterdir()] if paths[0].parent.is_dir() else []
-    except (OSError, RuntimeError):
-        siblings = []
-    hint = did_you_mean(Path(text).name, siblings)
-    remedy = hint if hint.endswith("?") else "Paths are relative to the matrix file."
-    return document.fail(place, f"{text} does not exist", remedy)
 
 
 def read_axes(document: Document, sections: Mapping[str, AxisSection]) -> dict[str, Axis]:
@@ -77,6 +62,9 @@ def _read_axis(document: Document, place: Place, name: str, section: AxisSection
         document.warn(
             (*place, origin), f"every version of {name} is the same: its {origin} has no {{version}}."
         )
+    fixed = [line for line in shared.packages if "{version}" not in line]
+    if fixed == shared.packages:
+        shared = shared.model_copy(update={"packages": read_requirements(document, place, fixed)})
     return Axis(versions, shared)
 
 
@@ -127,6 +115,8 @@ def read_version(
         document.fail(place, "a url needs its checksum", "Add sha256: with the output of sha256sum.")
     if source.sha256 and not (source.url or source.path):
         document.fail(place, "a sha256 is for a url or a path", "Remove it: the lock file pins the others.")
+    packages = read_requirements(document, place, source.packages, text)
+    source = source.model_copy(update={"packages": packages})
     if _takes_published(source):
         return _published(document, place, axis, text, source), source
     if "," in text:
@@ -135,6 +125,9 @@ def read_version(
     if source.path:
         path = existing_path(document, (*place, "path"), source.fill({"version": text}).path or "")
         source = source.model_copy(update={"path": str(path)})
+    if source.python:
+        python = existing_python(document, (*place, "python"), source.fill({"version": text}).python or "")
+        source = source.model_copy(update={"python": str(python)})
     return text, source
 
 

@@ -10,9 +10,11 @@ from leakmatrix.catalogue.components import catalogue
 from leakmatrix.model.results import Known
 from leakmatrix.model.suggestions import did_you_mean
 from leakmatrix.spec.axes import find_name, read_axes
+from leakmatrix.spec.base import read_base
 from leakmatrix.spec.cases import bundled_cases, read_case
 from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.matrix import Axis, Case, Matrix
+from leakmatrix.spec.requirements import read_requirements
 from leakmatrix.spec.sections import CaseSection, MatrixSection
 from leakmatrix.spec.selectors import Selectors
 
@@ -45,9 +47,9 @@ def read_matrix(path: str | Path) -> Matrix:
     cases = _read_cases(document, section, selectors)
     return Matrix(
         file=document.path,
-        base=section.base,
+        base=section.base and read_base(document, section.base),
         axes=selectors.axes,
-        packages=section.packages,
+        packages=read_requirements(document, (), section.packages),
         exclude=exclude,
         include=include,
         cases=cases,
@@ -84,6 +86,8 @@ def _read_cases(document: Document, section: MatrixSection, selectors: Selectors
     axes = selectors.axes
     cases: dict[str, Case] = {}
     for index, entry in enumerate(section.cases):
+        if packages := read_requirements(document, ("cases", index), entry.packages):
+            entry = entry.model_copy(update={"packages": packages})
         case = read_case(document, ("cases", index), entry, axes)
         if case.name in cases:
             remedy = "Remove one, or give a case of your own another `name`."

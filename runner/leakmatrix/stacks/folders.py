@@ -1,8 +1,10 @@
 """Lists the files in a user's folder, and makes self-contained copies of it."""
 
+import hashlib
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +12,9 @@ from leakmatrix.model.errors import UsageError
 from leakmatrix.stacks.cache import Cache, digest
 
 _SKIPPED_NAMES = {".git", ".hg", ".tox", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
-_SKIPPED_IF_PRESENT = ("pyvenv.cfg", "CACHEDIR.TAG", "latest/results.json")
+_SKIPPED_IF_PRESENT = ("pyvenv.cfg", "CACHEDIR.TAG", "latest/results.json", "conda-meta")
+_IN_A_RUN = re.compile(r"(^|/)\d{8}T\d{6}\.\d+Z/")  # `walk` knows the runs' folder only once it has results.
+_MAX_HASHED_BYTES = 16 << 20  # A larger file is data or a model, and its size and time stand for its content.
 
 
 def walk(root: Path) -> Iterator[Path]:
@@ -35,6 +39,29 @@ def signature(root: Path) -> str:
             status = path.stat()
             states.append((str(path.relative_to(root)), status.st_size, status.st_mtime_ns))
     return digest(root, states)
+
+
+def source_files(root: Path) -> dict[str, Path]:
+    """Returns what `walk` finds by relative path, without what a run writes."""
+
+    def is_written(path: Path) -> bool:
+        if _IN_A_RUN.search(str(path.relative_to(root))):
+            return True
+        return path.suffix == ".lock" and any(path.with_suffix(s).exists() for s in (".yaml", ".yml"))
+
+    return {str(path.relative_to(root)): path for path in walk(root) if not is_written(path)}
+
+
+def content_digest(files: Mapping[str, Path]) -> str:
+    """Returns a digest that is the same for a copy of the files, wherever it lies."""
+    states = []
+    for name, path in files.items():
+        with suppress(OSError):
+            status = path.stat()
+            is_small = status.st_size <= _MAX_HASHED_BYTES
+            content = hashlib.sha256(path.read_bytes()).hexdigest() if is_small else status.st_mtime_ns
+            states.append((name, status.st_size, content))
+    return digest(states)
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:

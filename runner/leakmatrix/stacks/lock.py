@@ -25,7 +25,7 @@ _LOCK_TRIES = 100
 _LOCK_PAUSE_S = 0.01
 
 Entries = dict[str, dict[str, Any]]
-Section = Literal["wheels", "archives", "redist", "images", "apt"]
+Section = Literal["wheels", "archives", "redist", "images", "apt", "environments"]
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,7 @@ class _Sections(_Pinned):
     redist: dict[str, tuple[str, _Word]] = {}
     images: dict[str, _Image] = {}
     apt: dict[str, list[_Word]] = {}
+    environments: dict[str, dict[str, str]] = {}
 
 
 def lock_path(matrix_file: Path) -> Path:

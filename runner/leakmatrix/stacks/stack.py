@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from leakmatrix.catalogue.components import catalogue
 from leakmatrix.model.versions import is_floating
 from leakmatrix.plan.jobs import Job
+from leakmatrix.spec.requirements import sort_lines
 from leakmatrix.stacks.cache import Cache
+from leakmatrix.stacks.environments import Environment
 from leakmatrix.stacks.lock import Pins
+from leakmatrix.stacks.packages import AxisPins, package_folders, package_lines
 from leakmatrix.stacks.recipes import ComponentSource, pip_specifier
 from leakmatrix.stacks.sources import provider_for
 from leakmatrix.stacks.sources.api import FetchContext, Folder, Provision
@@ -48,38 +51,43 @@ class StackBuilder:
                 )
         return stack
 
-    def assemble(self, job: Job, components: Sequence[ComponentSource], target: Target) -> Stack:
+    def assemble(
+        self,
+        job: Job,
+        components: Sequence[ComponentSource],
+        target: Target,
+        existing: Environment | None = None,
+    ) -> Stack:
         """Asks each component's provider for its part, and then resolves the wheels of all together."""
         indexes = sorted({each.source.index for each in components if each.source.index})
-        wheelhouse = Wheelhouse(self.cache, self.pins, target, indexes)
+        wanted = sort_lines(package_lines(job, (each.source for each in components)))
+        wheelhouse = Wheelhouse(self.cache, self.pins, target, indexes, wanted.options)
         context = FetchContext(self.cache, self.pins, self.arch, wheelhouse)
         provisions = [(each, provider_for(each.source).fetch(each, context)) for each in components]
         needs = [(each.axis, provider_for(each.source).system_needs(each.source)) for each in components]
-        wheels = _wheels(job, provisions, wheelhouse)
+        wheels = package_folders(wanted, _axis_pins(provisions), wheelhouse, existing)
         folders = [folder for _, provision in provisions for folder in provision.folders] + wheels
         return Stack(
             folders=list({folder.path: folder for folder in folders}.values()),
             versions=_exact_versions(provisions, wheels),
             in_image=sorted({axis for axis, need in needs if need.holds_component}),
             prefixes=[prefix for _, need in needs for prefix in need.prefixes],
-            indexes=indexes,
+            indexes=[
+                *indexes,
+                *(option.partition(" ")[2] for option in wanted.options if "index-url " in option),
+            ],
         )
 
 
 _Provisions = Sequence[tuple[ComponentSource, Provision]]
 
 
-def _wheels(job: Job, provisions: _Provisions, wheelhouse: Wheelhouse) -> list[Folder]:
-    """Resolves the whole stack at once. An axis's version wins over what any package requires."""
-    wanted = [*job.defaults.packages, *job.case.settings.packages]
-    overrides: dict[str, str] = {}
-    axes: dict[str, str] = {}
-    for component, provision in provisions:
-        wanted += [*component.source.packages, *provision.requirements]
-        overrides |= provision.overrides
-        axes |= dict.fromkeys(provision.overrides, component.axis)
-    wheels = wheelhouse.resolve(wanted, sorted(overrides.values())) if wanted else []
-    return [Folder(wheelhouse.unpack(wheel), axes.get(wheel.name), True, wheel) for wheel in wheels]
+def _axis_pins(provisions: _Provisions) -> AxisPins:
+    return AxisPins(
+        requirements=[text for _, provision in provisions for text in provision.requirements],
+        overrides={name: text for _, provision in provisions for name, text in provision.overrides.items()},
+        axes={name: each.axis for each, provision in provisions for name in provision.overrides},
+    )
 
 
 def _exact_versions(provisions: _Provisions, wheels: Sequence[Folder]) -> dict[str, str]:

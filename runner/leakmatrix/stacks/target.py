@@ -29,6 +29,15 @@ class Target:
     codename: str = ""
     gcc: str = ""
 
+    @property
+    def markers(self) -> dict[str, str]:
+        """The values by which a requirement's marker is judged, where they may differ from the runner's."""
+        return {
+            "python_version": self.python,
+            "python_full_version": f"{self.python}.0",
+            "platform_machine": self.machine,
+        }
+
 
 def host_arch() -> str:
     """Returns x86_64, aarch64 or jetson."""

@@ -14,11 +14,14 @@ from typing import Any
 from leakmatrix.model.errors import LeakmatrixError, TransientError
 from leakmatrix.model.redact import without_credentials
 from leakmatrix.model.versions import numbers
+from leakmatrix.spec.requirements import parse_requirement
 from leakmatrix.stacks.addresses import conceal
 from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.lock import Pins, not_fetched
 from leakmatrix.stacks.target import Target
 from leakmatrix.stacks.uv import Uv
+
+WHEELS_ONLY = "--only-binary=:all:"
 
 _REVISION = re.compile(r"(@[^/@]*)?(#.*)?$")
 
@@ -54,36 +57,58 @@ class Wheelhouse:
     pins: Pins
     target: Target
     indexes: Sequence[str] = ()
+    options: Sequence[str] = ()
+    """Pip's options from the user's requirements."""
     _addresses: dict[str, str] = field(default_factory=dict, init=False)
     """Each direct address with its credentials, by its public part, which is all that a pin holds."""
 
-    def resolve(self, requirements: Sequence[str], overrides: Sequence[str] = ()) -> list[Wheel]:
-        """Returns exact wheels for the requirements. `overrides` win over what any package asks for."""
+    def uv(self, cwd: Path) -> Uv:
+        return Uv(self.target, self.indexes, self.cache.kind_folder("uv"), cwd, self.options)
+
+    def resolve(
+        self,
+        requirements: Sequence[str],
+        overrides: Sequence[str] = (),
+        constraints: Sequence[str] = (),
+        flags: Sequence[str] = (),
+    ) -> list[Wheel]:
+        """Returns exact wheels. `overrides` win over what any package asks for, and `flags` are uv's."""
         target = self.target
         for address in re.findall(r"@\s*(\w[\w+]*://\S+)", " ".join(requirements)):
             self._addresses[_public_part(address)] = address
         asked = " ".join(sorted(set(requirements)))
         asked += f" (pins {digest(list(map(without_credentials, overrides)))[:6]})" if overrides else ""
         asked += "".join(f" from {index}" for index in self.indexes)
+        asked += f" (constraints {digest(sorted(constraints))[:6]})" if constraints else ""
+        asked += "".join(" " + re.sub(" /.*/", " ", option) for option in (*self.options, *flags))
         keys = [
             f"{asked} for Python {target.python}, {target.machine}, glibc 2.{minor}"
             for minor in range(numbers(target.glibc)[1], _OLDEST_GLIBC_MINOR - 1, -1)
         ]
-        found = self.pins.get("wheels", keys, lambda: self._compile(requirements, overrides))
+        found = self.pins.get(
+            "wheels", keys, lambda: self._compile(requirements, overrides, constraints, flags)
+        )
         return [Wheel(**wheel) for wheel in found]
 
-    def _compile(self, requirements: Sequence[str], overrides: Sequence[str]) -> list[dict[str, Any]]:
+    def _compile(
+        self,
+        requirements: Sequence[str],
+        overrides: Sequence[str],
+        constraints: Sequence[str],
+        flags: Sequence[str],
+    ) -> list[dict[str, Any]]:
         with tempfile.TemporaryDirectory() as scratch:
-            uv = Uv(self.target, self.indexes, self.cache.kind_folder("uv"), Path(scratch))
-            (uv.cwd / "pins.txt").write_text("\n".join(overrides))
+            uv = self.uv(Path(scratch))
+            (uv.cwd / "pins.txt").write_text("\n".join(_with_extras(pin, requirements) for pin in overrides))
+            (uv.cwd / "limits.txt").write_text("\n".join(constraints))
             arguments = ["compile", "--overrides", "pins.txt", "--format", "pylock.toml"]
-            arguments += ["--refresh"] * self.pins.upgrade
+            arguments += ["--constraints", "limits.txt", *flags, *["--refresh"] * self.pins.upgrade]
             try:
-                text = uv.pip([*arguments, "--only-binary=:all:"], requirements)
+                text = uv.pip([*arguments, WHEELS_ONLY], requirements)
             except TransientError:
                 raise
             except LeakmatrixError as error:
-                if "wheel" not in error.message and "--no-build" not in error.message:
+                if WHEELS_ONLY in flags or not re.search("wheel|--no-build", error.message):
                     raise
                 text = uv.pip(arguments, requirements)  # Some pure-Python projects publish only sources.
         return [asdict(self._wheel(package, uv.cwd)) for package in tomllib.loads(text).get("packages", [])]
@@ -109,9 +134,10 @@ class Wheelhouse:
         return self.cache.folder("wheels", name, lambda folder: self._install(wheel, folder))
 
     def _install(self, wheel: Wheel, folder: Path) -> None:
-        if self.pins.offline:
-            raise not_fetched(wheel.requirement)
-        log.info("Fetching %s %s", wheel.name, wheel.version)
+        if not (wheel.url or "").startswith("file:"):
+            if self.pins.offline:
+                raise not_fetched(wheel.requirement)
+            log.info("Fetching %s %s", wheel.name, wheel.version)
         scratch = folder.with_name("download")
         scratch.mkdir(exist_ok=True)
         try:
@@ -119,7 +145,7 @@ class Wheelhouse:
             arguments = ["install", "--no-deps", "--target", str(folder), "--link-mode=hardlink"]
             arguments += ["--require-hashes"] * bool(hashes)
             arguments += ["--compile-bytecode"] * (numbers(self.target.python) == sys.version_info[:2])
-            uv = Uv(self.target, self.indexes, scratch / "uv", scratch)
+            uv = Uv(self.target, self.indexes, scratch / "uv", scratch, self.options)
             uv.pip([*arguments, "-r"], [self._with_credentials(wheel) + hashes])
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -130,6 +156,16 @@ class Wheelhouse:
             return wheel.requirement
         commit = wheel.url.removeprefix(_public_part(wheel.url))
         return f"{wheel.name} @ {_REVISION.sub('', asked)}{commit}"
+
+
+def _with_extras(override: str, requirements: Sequence[str]) -> str:
+    """An override replaces a whole requirement, so it must repeat the extras that the user asks for."""
+    own = parse_requirement(override)
+    asked = [each for each in map(parse_requirement, requirements) if own and each and each.name == own.name]
+    if not own or not any(each.extras - own.extras for each in asked):
+        return override
+    own.extras = own.extras.union(*(each.extras for each in asked))
+    return str(own)
 
 
 def _public_part(address: str) -> str:

@@ -12,14 +12,21 @@ from typing import Any
 from docker.errors import APIError
 
 from leakmatrix.catalogue.sources import Apt
-from leakmatrix.engines.api import BaseImageSpec, Sandbox, System, cell_environment, supervisor_command
+from leakmatrix.engines.api import (
+    NOT_IN_DOCKER,
+    BaseImageSpec,
+    Sandbox,
+    System,
+    cell_environment,
+    supervisor_command,
+)
 from leakmatrix.engines.docker import daemon
 from leakmatrix.engines.docker.images import Images
 from leakmatrix.engines.docker.leases import Leases
 from leakmatrix.engines.docker.mounts import Mounts
 from leakmatrix.engines.docker.passthrough import Access, ways
 from leakmatrix.engines.docker.stream import Stream
-from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins
 
@@ -65,6 +72,8 @@ class DockerEngine:
             return self._connection
 
     def base(self, base_spec: BaseImageSpec) -> System:
+        if base_spec.python:
+            raise NotApplicableError(NOT_IN_DOCKER, "Run with --engine local.")
         return self.docker.images.base(base_spec)
 
     def with_packages(self, system: System, layers: Sequence[Apt]) -> System:

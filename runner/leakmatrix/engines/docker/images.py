@@ -18,9 +18,10 @@ from leakmatrix.engines.docker import daemon, dockerfiles
 from leakmatrix.engines.docker.daemon import CACHE, LABEL, TAG, Api, reaching
 from leakmatrix.engines.docker.leases import Leases
 from leakmatrix.engines.docker.tarball import tarball
-from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.model.redact import redact
 from leakmatrix.stacks.cache import Cache, digest
+from leakmatrix.stacks.contexts import Dockerfile
 from leakmatrix.stacks.lock import Pins
 from leakmatrix.stacks.target import DESCRIBE, Target
 
@@ -56,6 +57,8 @@ class Images:
         return made
 
     def base(self, base_spec: BaseImageSpec) -> System:
+        if own := base_spec.dockerfile:
+            return self._once(str(own), lambda: self._with_python(self._build_own(own), own.name))
         if image := base_spec.image:
             return self._once(image, lambda: self._obtain(image))
         parent = base_spec.parent or dockerfiles.DEFAULT_PARENT
@@ -65,6 +68,39 @@ class Images:
             return self._build_once(dockerfiles.base(image), "base", f"the base image on {parent}")
 
         return self._once(f"on {parent}", build)
+
+    def _build_own(self, own: Dockerfile) -> str:
+        """Builds the user's Dockerfile, once for each state of it and of the files that it copies."""
+        key, state = f"Dockerfile {own.name}", own.state()
+        locked, tag = self._pins.locked("images", key), f"leakmatrix-base:{state}"
+        if self._pins.frozen and locked["digest"] != state:
+            message = f"{own.name}, or a file that it copies, has changed since it was pinned"
+            raise UsageError(message, "Run once without --frozen to pin it again.")
+        image = self._find(locked["id"]) if self._pins.frozen else None
+        image = image or (None if self._pins.upgrade else self._find(tag))
+        if not image:
+            self._require_network(own.name)
+            try:
+                image = self.build(
+                    own.text(), tag, "base", own.name, files=own.files(), nocache=self._pins.upgrade
+                )
+            except (APIError, LeakmatrixError) as error:
+                if isinstance(error, LeakmatrixError):
+                    message = error.message
+                else:
+                    message = f"Building {own.name} failed: {error.explanation}"
+                remedy = "Correct it. If it needs BuildKit, build it yourself and name the image as `base`."
+                raise UsageError(redact(message), remedy) from None
+        self._pins.learn("images", key, {"id": image, "digest": state})
+        return image
+
+    def _with_python(self, image: str, name: str) -> str:
+        """Returns the image if it has Python, and else the base template on top of it."""
+        try:
+            self._target(image)
+        except LeakmatrixError:
+            return self._build_once(dockerfiles.base(image), "base", f"Python on the image of {name}")
+        return image
 
     def with_packages(self, system: System, apt: Apt) -> System:
         key = dockerfiles.apt_key(apt, system.target)
@@ -134,10 +170,13 @@ class Images:
         renew = self._pins.upgrade and purpose == "layer"
         if not renew and (found := self._find(tag)):
             return found
+        self._require_network(what)
+        return self.build(dockerfile, tag, purpose, what, nocache=renew)
+
+    def _require_network(self, what: str) -> None:
         if self._pins.offline:
             remedy = "Build it on a connected machine, and move it with `docker save` and `docker load`."
             raise LeakmatrixError(f"{what} is not built, and this run is offline", remedy)
-        return self.build(dockerfile, tag, purpose, what, nocache=renew)
 
     def build(
         self,
@@ -148,13 +187,14 @@ class Images:
         *,
         folders: Mapping[str, Path] | None = None,
         texts: Mapping[str, str] | None = None,
+        files: Mapping[str, Path] | None = None,
         nocache: bool = False,
     ) -> str:
-        """`folders` and `texts` are the context. The labels come last, which is how `prune` knows it."""
+        """`folders`, `texts` and `files` are the context. The labels come last, where `prune` looks."""
         log.info("Building %s", what)
         marks = {LABEL: purpose, TAG: tag, CACHE: daemon.cache_mark(self._cache)}
         texts = {**(texts or {}), "Dockerfile": dockerfile + dockerfiles.render("labels", labels=marks)}
-        with tarball(self._cache, folders or {}, texts) as context:
+        with tarball(self._cache, folders or {}, texts, files) as context:
             events = self._api.build(
                 fileobj=context,
                 custom_context=True,

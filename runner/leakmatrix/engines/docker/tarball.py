@@ -13,8 +13,13 @@ from leakmatrix.stacks.folders import walk
 
 
 @contextmanager
-def tarball(cache: Cache, folders: Mapping[str, Path], texts: Mapping[str, str]) -> Iterator[IO[bytes]]:
-    """Packs the folders and then the texts, each under its key. It uses the cache, as /tmp is often small."""
+def tarball(
+    cache: Cache,
+    folders: Mapping[str, Path],
+    texts: Mapping[str, str],
+    files: Mapping[str, Path] | None = None,
+) -> Iterator[IO[bytes]]:
+    """Packs folders, files and then texts, each under its key. It uses the cache, as /tmp is often small."""
     with tempfile.TemporaryFile(dir=cache.kind_folder("copies")) as file:
         with tarfile.open(fileobj=file, mode="w") as tar:
             for place, folder in folders.items():
@@ -22,6 +27,8 @@ def tarball(cache: Cache, folders: Mapping[str, Path], texts: Mapping[str, str])
                     tar.add(
                         path, Path(place, path.relative_to(folder)), recursive=False, filter=_without_owner
                     )
+            for place, path in (files or {}).items():
+                tar.add(path, place, recursive=False, filter=_without_owner)
             for place, text in texts.items():
                 info = tarfile.TarInfo(place)
                 info.size = len(text.encode())

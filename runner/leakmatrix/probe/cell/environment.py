@@ -74,7 +74,9 @@ class CellEnvironment:
             if any(fnmatch.fnmatch(os.path.basename(file), pattern) for pattern in layout.in_image):
                 self._link_library(file)
         self._add_toolkit()
-        self._write_modules(layout.modules)
+        self._link_python()
+        if layout.folders:  # Otherwise an existing environment keeps its own sitecustomize.
+            self._write_modules(layout.modules)
         self._env: Dict[str, str] = layout.env
 
     def _add_wheel(self, folder: protocol.Component) -> List[str]:
@@ -112,8 +114,13 @@ class CellEnvironment:
                 _link_into(file, re.sub(r"\.so\.[\w.]+$", ".so", file))
             _link_into(library, library + "64")
             self._programs.append(programs)
-        if not os.path.exists(os.path.join(os.path.dirname(sys.executable), "python")):
-            os.symlink(sys.executable, os.path.join(self.commands, "python"))
+
+    def _link_python(self) -> None:
+        """Makes `python` and `python3` mean the cell's Python, also where its folder holds several."""
+        for name in ("python", "python3"):
+            beside = os.path.join(os.path.dirname(sys.executable), name)
+            if not os.path.exists(beside) or not os.path.samefile(beside, sys.executable):
+                os.symlink(sys.executable, os.path.join(self.commands, name))
 
     def _link_library(self, file: str) -> None:
         """Wheels have no libfoo.so beside libfoo.so.1, and linkers and ctypes want one."""
@@ -154,8 +161,10 @@ class CellEnvironment:
 
     def environment(self, inherited: Dict[str, str]) -> Dict[str, str]:
         """What to set, given the environment that is already there."""
+        own = os.path.dirname(sys.executable)
+        is_found = shutil.which("python3", path=inherited.get("PATH", "")) == os.path.join(own, "python3")
         paths = {
-            "PATH": [*self._programs, os.path.dirname(sys.executable), self.commands],
+            "PATH": [*self._programs, self.commands, *([] if is_found else [own])],
             "LD_LIBRARY_PATH": [*self.library_path, self.links],
             "LIBRARY_PATH": [self.links, *self.library_path],
             "CPATH": self.includes,

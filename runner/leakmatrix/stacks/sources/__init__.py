@@ -1,7 +1,7 @@
 """Holds one provider for each kind of source."""
 
 from leakmatrix.catalogue.sources import Source
-from leakmatrix.stacks.sources import apt, image, path, pip, redist, url
+from leakmatrix.stacks.sources import apt, image, path, pip, python, redist, url
 from leakmatrix.stacks.sources.api import Provider
 
 PROVIDERS: dict[str, Provider] = {
@@ -11,6 +11,7 @@ PROVIDERS: dict[str, Provider] = {
     "apt": apt.AptProvider(),
     "redist": redist.RedistProvider(),
     "image": image.ImageProvider(),
+    "python": python.PythonProvider(),
 }
 """Each provider, under the key of `Source` that selects it."""
 

@@ -21,6 +21,8 @@ class Folder:
     wheel: Wheel | None = None
     download: tuple[str, str] | None = None
     """The address and sha256 of its archive. The user's own files have neither this nor a wheel."""
+    label: str | None = None
+    """The name and version of a project that was built from the user's own files."""
 
     @classmethod
     def from_archive(cls, path: Path, axis: str, download: tuple[str, str] | None = None) -> "Folder":
@@ -29,7 +31,7 @@ class Folder:
     def describe(self, versions: Mapping[str, str]) -> str:
         if self.wheel:
             return f"{self.wheel.name} {self.wheel.version}"
-        return f"{self.axis} {versions[self.axis or '']}"
+        return self.label or f"{self.axis} {versions[self.axis or '']}"
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,12 @@ class SystemNeeds:
     """The packages to install on the base image."""
     prefixes: Sequence[str] = ()
     """The folders of the system that hold the component."""
+    python: str | None = None
+    """The interpreter of an existing environment that holds the component, which the cell must run in."""
 
     @property
     def holds_component(self) -> bool:
-        return bool(self.image or self.layers)
+        return bool(self.image or self.layers or self.python)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,48 @@
+"""Finds the user's pins that an axis overrides, without using the network."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.errors import NotApplicableError
+from leakmatrix.model.redact import without_credentials
+from leakmatrix.model.versions import numbers
+from leakmatrix.plan.jobs import Job
+from leakmatrix.spec.requirements import parse_requirement, sort_lines
+from leakmatrix.stacks.packages import package_lines
+from leakmatrix.stacks.recipes import component_sources
+from leakmatrix.stacks.target import host_arch
+
+_TOOLKIT = (
+    "nvidia-(cuda-[a-z-]+?|cublas|cufft|cufile|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg|nvtx|nvvm)"
+)
+"""The projects that CUDA's meta-package pins. Its own list cannot be read without a download."""
+_FIRST_WITHOUT_SUFFIX = 13  # The wheels of earlier toolkits end in -cu11 or -cu12.
+
+
+def overridden_pins(jobs: Sequence[Job]) -> dict[str, str]:
+    """Returns each such pin with the axis that wins over it."""
+    found: dict[str, str] = {}
+    distinct = {(job.case.name, axis, version): job for job in jobs for axis, version in job.stack.items()}
+    for job in distinct.values():
+        wanted = sort_lines(package_lines(job, job.sources.values()))
+        requirements = filter(None, map(parse_requirement, [*wanted.requirements, *wanted.constraints]))
+        if pins := [each for each in requirements if each.specifier or each.url]:
+            with suppress(NotApplicableError):
+                for pattern, axis in _projects_of_axes(job):
+                    found |= {
+                        without_credentials(str(p)): axis for p in pins if re.fullmatch(pattern, p.name)
+                    }
+    return found
+
+
+def _projects_of_axes(job: Job) -> Iterator[tuple[str, str]]:
+    """Yields patterns of project names, each with the axis that decides their version."""
+    for each in component_sources(job, job.stack, host_arch()):
+        component = catalogue().get(each.axis)
+        for requirement in filter(None, map(parse_requirement, each.source.pip)):
+            yield re.escape(requirement.name), each.axis
+            if component and component.pins and requirement.name == component.project:
+                major = numbers(component.stand_in(each.version))[0]
+                yield _TOOLKIT + (f"-cu{major}" if major < _FIRST_WITHOUT_SUFFIX else ""), each.axis
