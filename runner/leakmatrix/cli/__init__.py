@@ -15,7 +15,7 @@ from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.redact import redact
 
 COMMANDS = (
-    *("run", "plan", "init", "doctor", "report"),
+    *("check", "run", "plan", "init", "doctor", "report"),
     *("compare", "recommend", "bisect", "history", "repro"),
     *("fetch", "build", "prune", "schema", "worker"),
 )
@@ -39,7 +39,8 @@ def main() -> None:
     app.callback()(_root)
     # Only the command that was asked for is imported, because importing all of them is slow.
     for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+        module = importlib.import_module(f"{__name__}.{name}")
+        app.command(name, context_settings=getattr(module, "CONTEXT", None))(getattr(module, name))
     logger = logging.getLogger("leakmatrix")
     logger.addHandler(Messages())
     logger.setLevel(logging.DEBUG if os.environ.get("LEAKMATRIX_DEBUG") else logging.INFO)

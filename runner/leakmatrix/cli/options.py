@@ -13,6 +13,9 @@ class EngineName(StrEnum):
     local = "local"
 
 
+EXIT_INTERRUPTED = 130
+"""Shells give this exit code to a program that SIGINT ended."""
+
 MATRIX = Path("matrix.yaml")
 REPORTS = Path("reports")
 

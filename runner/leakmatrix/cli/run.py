@@ -24,9 +24,6 @@ from leakmatrix.spec.reader import read_matrix
 from leakmatrix.store.folder import to_json
 from leakmatrix.store.retention import prune_runs
 
-_EXIT_INTERRUPTED = 130
-"""Shells give this exit code to a program that SIGINT ended."""
-
 
 class FailOn(StrEnum):
     any = "any"
@@ -80,7 +77,7 @@ def run(
     say(f"Page: {out / done.id / PAGE}", console=err if as_json else console)
     if interrupted:
         say("Stopped. Finish the run with --resume.", "yellow", err)
-        raise typer.Exit(_EXIT_INTERRUPTED)
+        raise typer.Exit(options.EXIT_INTERRUPTED)
     if webhook and (findings := new_findings(done, earlier)):
         notify(webhook, done, findings)
     if keep := keep or matrix.keep:
