@@ -47,7 +47,8 @@ def is_path(text: str) -> bool:
 
 def _pip_line(text: str) -> str:
     """Options, paths and addresses are checked when the matrix file's paths are resolved."""
-    return text if re.match(r"-|[\w+]+://", text) or is_path(text) else _requirement(text)
+    is_address = re.match(r"\w+\+\w+://|\w+://\S+\.(whl|zip|tar\.gz)\b", text)
+    return text if text.startswith("-") or is_address or is_path(text) else _requirement(text)
 
 
 def requirement_list(value: Any) -> Any:

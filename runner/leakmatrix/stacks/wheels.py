@@ -74,7 +74,7 @@ class Wheelhouse:
     ) -> list[Wheel]:
         """Returns exact wheels. `overrides` win over what any package asks for, and `flags` are uv's."""
         target = self.target
-        for address in re.findall(r"@\s*(\w[\w+]*://\S+)", " ".join(requirements)):
+        for address in re.findall(r"(?:@\s*|(?<!\S))(\w[\w+]*://\S+)", " ".join(requirements)):
             self._addresses[_public_part(address)] = address
         asked = " ".join(sorted(set(requirements)))
         asked += f" (pins {digest(list(map(without_credentials, overrides)))[:6]})" if overrides else ""
