@@ -26,6 +26,8 @@ class Holder(Record):
     """The call during which native code took its reference, such as session.run."""
     line: str | None = None
     """Where that call is, such as "app.py:23"."""
+    package: str | None = None
+    """The third-party module that the call leads into, with its version."""
     count: Amount = 0
     """How many of `object` there are. It is zero where one object grows in place."""
     host_bytes: Amount = 0

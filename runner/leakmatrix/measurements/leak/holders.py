@@ -40,6 +40,8 @@ def _attach(leak: Leak, holder: Holder | None) -> Leak:
         return leak
     in_call = f", in {holder.call}" if holder.call else ""
     update: dict[str, object] = {"holder": holder.holder or f"{NATIVE}{in_call}"}
+    if holder.package and not leak.package:
+        update["package"] = holder.package
     if not leak.object:  # A library's own object, such as IExecutionContext, says more than its wrapper.
         update |= {"object": holder.object, "objects_per_iteration": float(f"{holder.count:.3g}") or None}
     return leak.model_copy(update=update)

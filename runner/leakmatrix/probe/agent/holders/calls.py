@@ -7,6 +7,7 @@ also finds strings and arrays, which the collector does not track and no census 
 
 import inspect
 import linecache
+import os
 import re
 import sys
 import time
@@ -15,7 +16,7 @@ from collections import defaultdict
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .layouts import Layouts
-from .objects import is_a
+from .objects import is_a, module_of
 from .roots import IsOwnFile, read_locals
 from .unreached import outside_references
 
@@ -52,6 +53,8 @@ class CallWatch:
         self._layouts = Layouts()
         self._visits: Dict[int, _Visit] = {}
         self._callees: Dict[Line, str] = {}
+        self._entered: Dict[Line, str] = {}
+        self._receivers: Dict[Line, str] = {}
         self._kept: Dict[int, Any] = {}
         self._spent = 0.0
         self.suspects: Dict[int, Suspect] = {}
@@ -69,6 +72,7 @@ class CallWatch:
             if event == "call" and caller and len(caller.arguments) < _MAX_REFERENTS:
                 caller.arguments.extend(read_locals(frame).values())
                 self._callees[caller.line] = frame.f_code.co_name
+                self._entered[caller.line] = str(frame.f_globals.get("__name__"))
         elif event in ("line", "return"):
             self._after_line(frame, is_last=event == "return")
         self._spent += time.process_time() - started
@@ -108,10 +112,33 @@ class CallWatch:
                 before = max(0, visit.references.get(key, 0))
                 if references[key] > before:
                     self.suspects[key], self._kept[key] = Suspect(visit.line, before), value
+                    self._note_receiver(frame, visit.line)
         if visit:
             self.runs[visit.line] += 1
         if not is_last:
             self._visits[id(frame)] = _Visit((frame.f_code.co_filename, frame.f_lineno), references)
+
+    def _note_receiver(self, frame: Any, line: Line) -> None:
+        """A call straight into C enters no frame, so its module is that of the name it starts with."""
+        name = (self.call_at(line) or "").partition(".")[0]
+        value = read_locals(frame).get(name, frame.f_globals.get(name))
+        if is_a(value, (types.ModuleType,)):
+            self._receivers[line] = str(vars(value).get("__name__"))
+        elif is_a(value, (types.BuiltinFunctionType,)):
+            self._receivers[line] = str(value.__module__)
+        else:
+            self._receivers[line] = module_of(type(value))
+
+    def package_at(self, line: Line) -> Optional[str]:
+        """Returns the third-party module that the call on a line leads into, with its version."""
+        is_entered = (self.call_at(line) or "").rpartition(".")[2] == self._callees.get(line)
+        name = (self._entered if is_entered else self._receivers).get(line, "").partition(".")[0]
+        about = getattr(sys.modules.get(name), "__dict__", {})
+        file, version = str(about.get("__file__") or ""), about.get("__version__")
+        is_standard = file.startswith(os.path.dirname(os.__file__)) and "-packages" not in file
+        if not file or is_standard or self._is_own_file(file):
+            return None
+        return f"{name} {version}" if isinstance(version, str) else name
 
     def release(self) -> List[Any]:
         """Ends the watch, and hands over the only references that it has to the suspects."""

@@ -84,7 +84,9 @@ class Findings:
                     self._census, "native", [*gained.values()], 1 / (watched_turns or watch.runs[line])
                 )
                 where = f"{os.path.basename(line[0])}:{line[1]}"
-                found.append(dict(finding, call=watch.call_at(line), line=where))
+                found.append(
+                    dict(finding, call=watch.call_at(line), line=where, package=watch.package_at(line))
+                )
         return found
 
     def cycles(self, is_collected: bool) -> List[Finding]:
