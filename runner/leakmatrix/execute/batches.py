@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from leakmatrix.catalogue.sources import Source
+from leakmatrix.execute.host import own_files_state
 from leakmatrix.execute.outcomes import Batch, case_digest, make_result
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
 from leakmatrix.spec.matrix import Case
 from leakmatrix.stacks.cache import digest
 from leakmatrix.stacks.imports import imported_files
+from leakmatrix.stacks.packages import package_lines
 from leakmatrix.stacks.recipes import case_files
 from leakmatrix.stacks.sources import provider_for
 
@@ -79,17 +81,23 @@ class _Fingerprints:
     def __init__(self) -> None:
         self._cases: dict[str, str] = {}
         self._sources: dict[str, str | None] = {}
+        self._projects: dict[tuple[str, ...], list[str]] = {}
 
     def _local_state(self, source: Source) -> str | None:
         if (key := repr(source.model_dump())) not in self._sources:
             self._sources[key] = provider_for(source).local_state(source)
         return self._sources[key]
 
+    def _own_files(self, job: Job) -> list[str]:
+        if (key := tuple(package_lines(job, job.sources.values()))) not in self._projects:
+            self._projects[key] = own_files_state(job)
+        return self._projects[key]
+
     def __call__(self, job: Job) -> str:
         if job.case.name not in self._cases:
             self._cases[job.case.name] = _code_digest(job.case)
         case, defaults = self._cases[job.case.name], job.defaults
-        files = list(filter(None, map(self._local_state, job.sources.values())))
+        files = list(filter(None, map(self._local_state, job.sources.values()))) + self._own_files(job)
         return digest(case, job.stack, job.sources, files, defaults.base, defaults.packages, defaults.memory)
 
 

@@ -26,7 +26,13 @@ def control_batches(batches: Sequence[Batch]) -> list[Batch]:
         return []
     base_spec = first_base_image_spec(jobs)
     base = BaseSection.model_construct(image=base_spec.image, parent=base_spec.parent)
-    defaults = replace(jobs[0].defaults, base=base, packages=(), axes=(), memory=None)
+    defaults = replace(
+        jobs[0].defaults,
+        base=jobs[0].defaults.base if base_spec.dockerfile else base,
+        packages=(),
+        axes=(),
+        memory=None,
+    )
     models = sorted({batch.gpu_model for batch in batches if batch.gpu_model})
     wanted = [("control_empty", None), ("control_leak", None), *(("control_device_leak", m) for m in models)]
     return [

@@ -33,6 +33,10 @@ def recipe_for(host: Host, jobs: Sequence[Job]) -> Recipe:
     settings = jobs[0].case.settings.model_copy(update={"packages": packages, "env": {}})
     job = replace(jobs[0], case=replace(jobs[0].case, settings=settings))
     base_spec, has_docker = base_image_spec(job, found), host.engine.name == "docker"
+    if base_spec.python:
+        raise NotApplicableError("It runs in an existing environment", "Give that version a `pip` source.")
+    if base_spec.dockerfile and not has_docker:
+        raise NotApplicableError("Its base is a Dockerfile", "Use --engine docker.")
     system = host.engine.base(base_spec if has_docker else BaseImageSpec())
     filled = [source.on(system.target) for source in found]
     if not has_docker and filled != found:
@@ -46,6 +50,11 @@ def recipe_for(host: Host, jobs: Sequence[Job]) -> Recipe:
 
 def preamble(host: Host, recipe: Recipe) -> str:
     """Returns Dockerfile instructions for the base and the apt layers that another machine can build."""
+    if recipe.base_spec.dockerfile:
+        message = (
+            f"Its base is built from {recipe.base_spec.dockerfile.name}, so another machine has no such image"
+        )
+        raise NotApplicableError(message, "Push that image, and name it as `base`.")
     name = recipe.base_spec.image or recipe.base_spec.parent or dockerfiles.DEFAULT_PARENT
     name = host.pins.learned.get("images", {}).get(name, {}).get("digest") or name
     start = dockerfiles.start(name) if recipe.base_spec.image else dockerfiles.base(name)
