@@ -66,6 +66,13 @@ def test_an_axis_wins_over_a_pin_and_keeps_its_extras(measure, command, write, t
     assert "widget[more]==1.0: the axis lib wins over this pin" in command("plan").stdout
 
 
+def test_the_plan_names_a_pin_of_the_own_project(command, write):
+    write("pyproject.toml", '[project]\ndependencies = ["Widget<2", "helper==1.0"]\n')
+    write("matrix.yaml", matrix(".", axes={"lib": {"pip": "widget", "versions": ["2.0"]}}))
+    listing = json.loads(command("plan", "--json").stdout)
+    assert listing["overridden"] == [{"requirement": "widget<2", "axis": "lib"}]
+
+
 def test_hashes_are_checked(measure, write, site):
     good = sha256(site.publish("1.0"))
     text = f"-i {site.index}\nwidget==1.0 --hash=sha256:{'0' * 64}"

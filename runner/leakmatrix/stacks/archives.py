@@ -4,9 +4,6 @@ import hashlib
 import logging
 from pathlib import Path
 
-import requests
-import urllib3
-
 from leakmatrix.model.errors import LeakmatrixError, TransientError
 from leakmatrix.model.redact import without_credentials
 from leakmatrix.model.units import size
@@ -22,6 +19,9 @@ log = logging.getLogger(__name__)
 
 def download(url: str, path: Path, limit: int = MAX_BYTES) -> str:
     """Saves what the address holds, and returns its sha256."""
+    import requests  # These two are slow to import, and most commands download no archive.
+    import urllib3
+
     shown, hasher = without_credentials(url), hashlib.sha256()
     as_stored = {"Accept-Encoding": "identity"}  # The sha256 is that of the compressed file.
     try:

@@ -1,6 +1,7 @@
 """Finds the user's pins that an axis overrides, without using the network."""
 
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from leakmatrix.model.errors import NotApplicableError
 from leakmatrix.model.redact import without_credentials
 from leakmatrix.model.versions import numbers
 from leakmatrix.plan.jobs import Job
-from leakmatrix.spec.requirements import parse_requirement, sort_lines
+from leakmatrix.spec.requirements import Project, parse_requirement, sort_lines
 from leakmatrix.stacks.packages import package_lines
 from leakmatrix.stacks.recipes import component_sources
 from leakmatrix.stacks.target import host_arch
@@ -27,7 +28,9 @@ def overridden_pins(jobs: Sequence[Job]) -> dict[str, str]:
     distinct = {(job.case.name, axis, version): job for job in jobs for axis, version in job.stack.items()}
     for job in distinct.values():
         wanted = sort_lines(package_lines(job, job.sources.values()))
-        requirements = filter(None, map(parse_requirement, [*wanted.requirements, *wanted.constraints]))
+        declared = (text for project in wanted.projects for text in _declared(project))
+        texts = [*wanted.requirements, *wanted.constraints, *declared]
+        requirements = filter(None, map(parse_requirement, texts))
         if pins := [each for each in requirements if each.specifier or each.url]:
             with suppress(NotApplicableError):
                 for pattern, axis in _projects_of_axes(job):
@@ -35,6 +38,18 @@ def overridden_pins(jobs: Sequence[Job]) -> dict[str, str]:
                         without_credentials(str(p)): axis for p in pins if re.fullmatch(pattern, p.name)
                     }
     return found
+
+
+def _declared(project: Project) -> list[str]:
+    """Returns the dependencies that pyproject.toml lists. Any others are known only after a build."""
+    with suppress(OSError, ValueError):  # The build reports a file that cannot be read.
+        table = tomllib.loads((project.path / "pyproject.toml").read_text()).get("project", {})
+        extras = table.get("optional-dependencies", {})
+        return [
+            *table.get("dependencies", []),
+            *(text for name in project.extras for text in extras.get(name, [])),
+        ]
+    return []
 
 
 def _projects_of_axes(job: Job) -> Iterator[tuple[str, str]]:
