@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from leakmatrix.engines.docker.mounts import shares_files_with
 from tests.engines.images import client, slim_image
-from tests.stacks.supplies import CALLS_LIBRARY, case, library, rate
+from tests.stacks.supplies import CALLS_LIBRARY, case, environment, library, rate
 
 __all__ = ["client", "slim_image"]
 
@@ -43,7 +43,7 @@ def installed(tmp_path_factory):
 
 def test_it_measures_a_bundled_case_and_bundles_it(installed, run, cli, tmp_path):
     env = {"PYTHONPATH": str(installed), "CC": "false", "LEAKMATRIX_CACHE": str(tmp_path / "cache")}
-    where = [sys.executable, "-c", "from leakmatrix import bundled; print(bundled.folder('cases'))"]
+    where = [sys.executable, "-c", "from leakmatrix.model import bundled; print(bundled.folder('cases'))"]
     assert str(installed) in subprocess.check_output(where, env=os.environ | env, cwd=tmp_path, text=True)
     ran = run({"cases": ["control_leak"]}, env=env)
     assert rate(ran.one()) == pytest.approx(4096, rel=0.05)
@@ -51,6 +51,28 @@ def test_it_measures_a_bundled_case_and_bundles_it(installed, run, cli, tmp_path
     assert "heap" in (ran.folder / "index.html").read_text()
     assert cli("repro", "control_leak", "--to", "bundle", env=env).returncode == 0
     assert (tmp_path / "bundle/tools/include/driver.c").exists()
+
+
+def test_the_wheel_holds_every_file_of_the_package(installed):
+    package = CHECKOUT / "runner"
+    files = [path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    assert [path for path in files if not (installed / path.relative_to(package)).is_file()] == []
+
+
+def test_it_checks_a_script_in_another_environment(installed, write, tmp_path):
+    """The program's environment has no leakmatrix, and the runner's is on no search path of the program's."""
+    start = "import importlib.util, time\nassert not importlib.util.find_spec('leakmatrix')\nkept = []\n"
+    write(
+        "work/loop.py",
+        start + "for n in range(1500):\n    kept.append(bytearray(3000))\n    time.sleep(0.001)\n",
+    )
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env |= {"VIRTUAL_ENV": str(environment(tmp_path / "venv")), "LEAKMATRIX_CACHE": str(tmp_path / "cache")}
+    main = f"import sys; sys.path.insert(0, {str(installed)!r}); from leakmatrix.cli import main; main()"
+    command = [sys.executable, "-c", main, "check", "--json", "loop.py"]
+    done = subprocess.run(command, cwd=tmp_path / "work", env=env | {"CC": "false"}, capture_output=True)
+    (result,) = json.loads(done.stdout)["results"]
+    assert rate(result) == pytest.approx(3000, rel=0.1) and "kept" in result["leaks"][0]["holder"]
 
 
 @pytest.mark.docker
