@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leakmatrix.model.results import Result
 from leakmatrix.model.samples import Ending, Mode, Recording, Samples
 from leakmatrix.probe.protocol import Goal
 from leakmatrix.probe.session import Session
@@ -58,6 +59,10 @@ class Driver(ABC):
     @abstractmethod
     def time_round(self) -> Durations:
         """Times the case in a fresh process, without the probe."""
+
+    def reword(self, result: Result) -> Result:
+        """Returns the judged result in the terms of this kind of case."""
+        return result
 
     def _samples(self, *recordings: Recording, traced: Recording | None = None) -> Samples:
         return Samples(mode=self.mode, gpu=self.settings.gpu, recordings=list(recordings), traced=traced)

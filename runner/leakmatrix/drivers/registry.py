@@ -1,11 +1,13 @@
 """Lists every driver."""
 
 from leakmatrix.drivers.api import Driver, ReadyCase
+from leakmatrix.drivers.server import ServerDriver
 from leakmatrix.drivers.single_run import SingleRunDriver
 from leakmatrix.drivers.steps import StepsDriver
 from leakmatrix.drivers.sweep import SweepDriver
 
 DRIVERS: tuple[type[Driver], ...] = (
+    ServerDriver,
     StepsDriver,
     SweepDriver,
     SingleRunDriver,

@@ -1,7 +1,7 @@
 """Drives a case that has step(): one process, which pauses between goals."""
 
 from leakmatrix.drivers.api import ROUND_MS, Driver, Durations, ReadyCase
-from leakmatrix.model.samples import STEPS, Recording, Samples
+from leakmatrix.model.samples import STEPS, Recording, Samples, TimedRound
 from leakmatrix.probe.protocol import FinishSteps, Goal, RunSteps, TimeRound, TraceSteps
 
 
@@ -12,11 +12,17 @@ class StepsDriver(Driver):
     def fits(case: ReadyCase) -> bool:
         return case.has_steps
 
+    def _run(self, goal: Goal) -> Recording:
+        return self.session.ask(RunSteps(goal=goal))
+
+    def _time(self) -> TimedRound:
+        return self.session.ask(TimeRound(milliseconds=ROUND_MS))
+
     def watch(self, goal: Goal) -> Samples:
         if goal.trace:
             trace = self.session.ask(TraceSteps(goal=goal))
             return self._samples(self._recording.model_copy(update={"trace": trace}))
-        self._recording: Recording = self.session.ask(RunSteps(goal=goal))
+        self._recording: Recording = self._run(goal)
         return self._samples(self._recording)
 
     def finish(self, samples: Samples) -> Samples:
@@ -25,6 +31,6 @@ class StepsDriver(Driver):
         return self._samples(finished.model_copy(update={"series": self._recording.series}))
 
     def time_round(self) -> Durations:
-        timed = self.session.ask(TimeRound(milliseconds=ROUND_MS))
+        timed = self._time()
         steps, reference = ([ns / 1e9 for ns in calls] for calls in (timed.steps_ns, timed.reference_ns))
         return Durations(timed.first_ns / 1e9, steps, reference, timed.ending, timed.libraries)

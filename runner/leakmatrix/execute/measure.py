@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+from leakmatrix.drivers.registry import driver_for
 from leakmatrix.engines.gpus import Gpu, require_present
 from leakmatrix.execute.cell import OpenCell, open_cell
 from leakmatrix.execute.host import Host, skip_reason
@@ -101,6 +102,7 @@ def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
     result = make_result(work.job, gpu, status="clean", reason="")
     for measurement in work.measurements:
         result = measurement.judge(result)
+    result = driver_for(work.cell).reword(result)
     loaded = check_loaded(host, work.cell, {path for each in work.measurements for path in each.libraries})
     reported = {library.axis: library.version for library in loaded if library.axis and library.version}
     stack, settings = work.cell.prepared.stack, work.cell.settings

@@ -115,6 +115,13 @@ class RunSteps(Request[Recording]):
     goal: Goal
 
 
+class RunServer(Request[Recording]):
+    """Is RunSteps for a case whose command is a server. A step is one of the requests that `load` makes."""
+
+    load: str
+    goal: Goal
+
+
 class TraceSteps(Request[Trace]):
     """Runs step() further with stacks taken. The reply has the sites' amounts, but not yet their stacks."""
 
@@ -139,6 +146,13 @@ class TimeRound(Request[TimedRound]):
 
     milliseconds: int
     iterations: int | None = None
+
+
+class TimeServer(Request[TimedRound]):
+    """Times one round of requests to a fresh server, without the probe."""
+
+    load: str
+    milliseconds: int
 
 
 class LibraryVersion(Record):

@@ -64,11 +64,13 @@ def read_case(document: Document, place: Place, section: CaseSection, axes: Mapp
         document.fail(
             (*place, "uses"), f"no component has a part {part!r}", did_you_mean(part, sorted(parts))
         )
-    if section.path or section.command:
+    if section.serve:
+        case = _server(document, place, section, tuple(axes) if needs is None else needs)
+    elif section.is_own:
         case = _own_case(document, place, section, tuple(axes) if needs is None else needs)
     else:
         case = _bundled(document, place, section, needs, axes)
-    if (section.path or section.command or section.onnx) and _is_reserved(case.name):
+    if (section.is_own or section.onnx) and _is_reserved(case.name):
         message = f"the name {case.name!r} is kept for the controls that check a run"
         document.fail((*place, "name"), message, "Give the case another `name`.")
     if section.flags and case.kind not in ("native", "cmake"):
@@ -154,6 +156,14 @@ def _command_name(command: str) -> str:
     """Returns the stem of the first word that does not assign a variable."""
     words = (word.strip("'\"") for word in command.split() if "=" not in word)
     return re.sub(r"[^\w.+-]", "", Path(next(words, "")).stem)[:_MAX_DERIVED_NAME_LENGTH] or "command"
+
+
+def _server(document: Document, place: Place, section: CaseSection, needs: tuple[str, ...]) -> Case:
+    """A server is a command, which a `path` may have to be built for."""
+    case = _own_case(document, place, section.model_copy(update={"command": section.serve}), needs)
+    modules = re.findall(r"([\w.]+):[A-Za-z_]", section.serve or "")  # as in `uvicorn app.main:app`
+    named = [module.replace(".", "/") + end for module in modules for end in (".py", "/__init__.py")]
+    return replace(case, also_reads=(*named, *re.findall(r"[\w./+-]{1,200}", section.load or "")))
 
 
 def _own_case(document: Document, place: Place, section: CaseSection, needs: tuple[str, ...]) -> Case:

@@ -42,6 +42,8 @@ class Case:
     components: tuple[str, ...] | None
     """The components that it takes from a fixed stack such as JetPack. None means all of them."""
     settings: CaseSection
+    also_reads: tuple[str, ...] = ()
+    """Further files, relative to `folder`, that are part of the case if they exist."""
 
     @property
     def file(self) -> Path | None:

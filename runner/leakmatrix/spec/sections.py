@@ -72,6 +72,12 @@ class CaseSection(Section):
     """A shell command. {iterations} is filled in."""
     onnx: Line | None = None
     """A model to build in each TensorRT and to loop inference on."""
+    pytest: Line | None = None
+    """A file or folder of tests, or a test in a file. Each test gets a result of its own."""
+    serve: Command | None = None
+    """A shell command that runs a server in the foreground. {port} is filled in with a free port."""
+    load: Command | None = None
+    """A shell command that makes {iterations} requests to the server on {port}, and then ends."""
     args: Command = ""
     """Arguments for a program that `path` names. {iterations} is filled in."""
     flags: Flags = []
@@ -130,15 +136,42 @@ class CaseSection(Section):
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
-        if self.command is not None and not self.command.strip():
-            raise KeyProblem("command", "the command is empty. Write one, or remove the key")
-        if not (self.name or self.path or self.command or self.onnx):
+        for key in ("command", "serve", "load"):
+            if getattr(self, key) is not None and not getattr(self, key).strip():
+                raise KeyProblem(key, "the command is empty. Write one, or remove the key")
+        if self.serve or self.load:
+            self._check_server()
+        if not (self.name or self.is_own or self.onnx):
             raise ValueError("a case needs a name, a path, a command or an onnx model. Add one")
         if self.onnx and (self.path or self.command):
             raise ValueError("an onnx case has no path or command. Make them two cases")
         if self.command and self.args:
             raise ValueError("a command has no separate args. Put them in the command")
         return self
+
+    def _check_server(self) -> None:
+        if not self.serve:
+            raise KeyProblem("load", "a load needs a server. Add `serve`, the command that runs it")
+        if not self.load:
+            raise KeyProblem("serve", "a server needs a load. Add `load`, a command that makes requests")
+        for key in ("command", "args", "onnx"):
+            if getattr(self, key):
+                raise KeyProblem(key, f"a server has no {key}. Put its whole command line in `serve`")
+        for key, text in (("serve", self.serve), ("load", self.load)):
+            for word in re.findall(r"(?i)\$\{port\}|\{\{port\}\}|\{ ?port ?\}", text):
+                if word not in ("{port}", "${PORT}"):
+                    raise KeyProblem(key, f"{word} is not filled in. Did you mean {{port}}?")
+        if "{iterations}" in self.serve:
+            raise KeyProblem("serve", "a server runs until it is stopped. Move {iterations} to `load`")
+        if "{iterations}" not in self.load:
+            raise KeyProblem("load", "the load must make {iterations} requests. Put that in its command")
+        if "{port}" in self.serve and "{port}" not in self.load:
+            raise KeyProblem("load", "the load does not know the server's port. Put {port} in its command")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own code, and not a bundled case."""
+        return bool(self.path or self.command or self.serve)
 
 
 class KnownSection(Section):

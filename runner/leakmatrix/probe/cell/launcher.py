@@ -29,6 +29,8 @@ class Launcher:
     def __init__(self, request: protocol.Enter, scratch: str) -> None:
         case = request.case
         self.scratch, self.limits, self.command = scratch, request.limits, case.command
+        self.port: Optional[int] = None
+        """For a server, it fills in the command's {port}."""
         self.lines = os.path.join(scratch, "lines")
         self.environment = CellEnvironment(request.layout, scratch)
         self.env = dict(os.environ, **self.environment.environment(dict(os.environ)))
@@ -80,6 +82,7 @@ class Launcher:
         argv = self.argv
         if self.command:
             command = self.command.replace("{iterations}", str(iterations))
+            command = command.replace("{port}", str(self.port)) if self.port else command
             argv = [shutil.which("sh") or "/bin/sh", "-c", command]
         return Child(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
 

@@ -4,16 +4,19 @@ import json
 import os
 import sys
 import tempfile
-from typing import Any, Callable, Dict, List, Optional, Union
+from typing import Any, Callable, Dict, List, Optional
 
 from . import procfs, symbols
+from .child import kill_descendants
 from .compiler import BuildError
 from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE
 from .launcher import HERE, Launcher
+from .load import CannotRun
 from .messages import TYPE_KEY, protocol, samples
 from .program import ProgramWatch
 from .sampler import libraries
 from .scripts import ScriptLogs
+from .serving import ServerWatch, time_server
 from .steps import StepWatch
 from .workdir import describe_changes
 
@@ -32,34 +35,38 @@ class CellServer:
         handlers: Dict[str, Callable[[Any], object]] = {
             "Enter": self._enter,
             "RunSteps": self._run_steps,
+            "RunServer": self._run_server,
             "TraceSteps": self._trace_steps,
             "FinishSteps": self._finish_steps,
             "RunProgram": self._run_program,
             "TimeRound": self._time_round,
+            "TimeServer": lambda request: time_server(self._launcher, request),
             "AskVersion": self._ask_version,
             "IdentifyFiles": lambda request: symbols.identify(request, self._workdir.copy_roots),
             "ReadFile": symbols.read_file,
         }
-        reply = handlers[getattr(request, TYPE_KEY)](request)
+        try:
+            reply = handlers[getattr(request, TYPE_KEY)](request)
+        except (BuildError, CannotRun) as error:
+            kill_descendants()
+            problem, log = map(self._workdir.as_original, error.args)
+            return protocol.Problem(problem=problem, log=log)
         ending = getattr(reply, "ending", None)
         if hasattr(reply, "libraries"):
             reply.libraries = sorted(set(map(self._workdir.as_original, reply.libraries)))
         if not ending:
             return reply
         ending.log = self._workdir.as_original(ending.log)
+        if getattr(ending, "problem", None):
+            ending.problem = self._workdir.as_original(ending.problem)
         ending.errors = list(map(self._workdir.as_original, ending.errors))
         changed = self._workdir.changed_originals()
         return protocol.Problem(problem=describe_changes(changed), log=ending.log) if changed else reply
 
-    def _enter(self, request: protocol.Enter) -> Union[protocol.Entered, protocol.Problem]:
+    def _enter(self, request: protocol.Enter) -> protocol.Entered:
         self._launcher = Launcher(request, self._scratch)
         self._workdir = self._launcher.workdir
-        try:
-            has_steps = self._launcher.prepare(request.case)
-        except BuildError as error:
-            return protocol.Problem(
-                problem=self._workdir.as_original(error.args[0]), log=self._workdir.as_original(error.args[1])
-            )
+        has_steps = self._launcher.prepare(request.case)
         return protocol.Entered(has_steps=has_steps, provided=self._launcher.environment.provided)
 
     def _run_steps(self, request: protocol.RunSteps) -> samples.Recording:
@@ -68,6 +75,10 @@ class CellServer:
             child = launcher.start_watched(WILL_TRACE)
             self._steps = StepWatch(child, launcher.sampler, launcher.lines, launcher.blocks)
         return launcher.with_coverage(self._steps.advance(request.goal))
+
+    def _run_server(self, request: protocol.RunServer) -> samples.Recording:
+        self._steps = self._steps or ServerWatch(self._launcher, request.load)
+        return self._launcher.with_coverage(self._steps.advance(request.goal))
 
     def _trace_steps(self, request: protocol.TraceSteps) -> samples.Trace:
         assert self._steps
