@@ -14,9 +14,10 @@ from leakmatrix.execute.controls import control_batches, is_self_check
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.execute.outcomes import Outcome
 from leakmatrix.execute.pool import HostPool, Pool
+from leakmatrix.execute.suites import Collected, collect_tests
 from leakmatrix.fleet import require_dask
 from leakmatrix.model.results import Result, Run
-from leakmatrix.plan.jobs import Plan, make_plan
+from leakmatrix.plan.jobs import make_plan
 from leakmatrix.render.outputs import write_reports
 from leakmatrix.spec.matrix import Matrix
 from leakmatrix.stacks.lock import Entries, lock_path, read_lock, write_lock
@@ -49,8 +50,9 @@ def run_matrix(matrix: Matrix, options: RunOptions | None = None, progress: Prog
         selection = Selection.model_validate({"cases": options.cases, "only": options.only})
         selection = selection if selection.cases or selection.only else folder.selection()
         plan = make_plan(matrix, selection.cases, selection.only)
+        collected = collect_tests(plan, lambda: _pool(options, locked))
         with closing(_pool(options, locked)) as pool:
-            recorder = _Recorder(plan, options, folder, pool)
+            recorder = _Recorder(collected, options, folder, pool)
             folder.begin(recorder.run(), selection)
             try:
                 recorder.measure(progress)
@@ -89,10 +91,11 @@ def _pool(options: RunOptions, locked: Entries) -> Pool:
 class _Recorder:
     """Hands the jobs to the pool, and stores each result as it arrives."""
 
-    def __init__(self, plan: Plan, options: RunOptions, folder: RunFolder, pool: Pool) -> None:
+    def __init__(self, collected: Collected, options: RunOptions, folder: RunFolder, pool: Pool) -> None:
+        plan, failures = collected.plan, collected.failures
         self._plan, self._options, self._folder, self._pool = plan, options, folder, pool
         self._empty = empty_run(plan, folder.path.name, folder.started)
-        self._division = divide(plan.jobs, pool.gpu_models, pool.no_gpu_reason, folder.finished)
+        self._division = divide(plan.jobs, pool.gpu_models, pool.no_gpu_reason, folder.finished, failures)
         self._results = {key: annotate(r, plan, options) for key, r in self._division.settled.items()}
         self._kept_checks: list[str] = []
         self._about = {"engine": pool.engine, "engine_reason": pool.engine_reason}

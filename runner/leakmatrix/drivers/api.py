@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leakmatrix.model.results import Result
 from leakmatrix.model.samples import Ending, Mode, Recording, Samples
@@ -21,6 +21,8 @@ class ReadyCase:
     session: Session
     settings: CaseSection
     has_steps: bool
+    tests: Sequence[str] = field(default=(), kw_only=True)
+    """For a test of a suite, its id and then those of the tests that follow it in this cell."""
 
 
 @dataclass(frozen=True)

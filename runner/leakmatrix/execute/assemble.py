@@ -10,6 +10,7 @@ from leakmatrix.model.bundled import own_version
 from leakmatrix.model.results import CaseInfo, Known, Result, Run
 from leakmatrix.model.versions import Cell, cell_matches, is_floating, select
 from leakmatrix.plan.jobs import Plan
+from leakmatrix.spec.matrix import is_part_of
 
 
 def empty_run(plan: Plan, run_id: str, started: str) -> Run:
@@ -40,10 +41,15 @@ def annotate(result: Result, plan: Plan, options: RunOptions) -> Result:
     words += ["--engine", options.engine] * (options.engine != "auto") + ["--offline"] * options.offline
     versions = result.versions | result.cell
     entries = (
-        e for e in plan.matrix.known if e.case == result.case and _covers(e, versions, result.versions, plan)
+        e for e in plan.matrix.known if _names(e, result) and _covers(e, versions, result.versions, plan)
     )
     known = next((entry.reason for entry in entries), "planted" if controls.is_planted(result.case) else None)
     return result.model_copy(update={"command": shlex.join(words), "known": known})
+
+
+def _names(entry: Known, result: Result) -> bool:
+    """An entry may name a suite, or a file or a class in one, and then stands for all its tests."""
+    return entry.case == result.case or ("::" in result.case and is_part_of(result.case, entry.case))
 
 
 def _covers(entry: Known, cell: Cell, exact: Cell, plan: Plan) -> bool:

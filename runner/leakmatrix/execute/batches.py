@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -20,6 +20,8 @@ from leakmatrix.stacks.sources import provider_for
 
 _MAX_TIMED_TOGETHER = 64
 """Each cell of a timed batch stays open until the last round, so their number needs a limit."""
+_MAX_TESTS_TOGETHER = 64
+"""This many share the start of pytest, and a large suite still spreads over lanes and hosts."""
 
 
 @dataclass
@@ -38,11 +40,20 @@ def divide(
     gpu_models: Sequence[str],
     no_gpu_reason: str,
     finished: Callable[[str, str], Result | None],
+    failures: Mapping[str, Result] | None = None,
 ) -> Division:
-    """A job that needs a GPU runs once on each model. `finished` gives what a resumed run already has."""
+    """A job that needs a GPU runs once on each model. `finished` gives what a resumed run already has.
+
+    `failures` has the results of the suites whose tests could not be collected.
+    """
     division, fingerprint = Division(), _Fingerprints()
     timed: dict[tuple[str, str | None], list[Job]] = {}
+    tests: dict[tuple[str, str | None], list[Job]] = {}
     for job in jobs:
+        if failures and (failure := failures.get(job.id(None))):
+            division.order.append(failure.id)
+            division.settled[failure.id] = failure
+            continue
         settings = job.case.settings
         skip = job.skip or (no_gpu_reason if settings.gpu and not gpu_models else None)
         models: Sequence[str | None] = gpu_models if settings.gpu and not skip else [None]
@@ -58,11 +69,15 @@ def divide(
                 division.resumed.append(Batch((job,), model))
             elif "timing" in settings.measure:
                 timed.setdefault((job.case.name, model), []).append(job)
+            elif job.case.test:
+                tests.setdefault((repr((job.case.root, settings, job.stack)), model), []).append(job)
             else:
                 division.batches.append(Batch((job,), model))
-    for (_, model), group in timed.items():
-        starts = range(0, len(group), _MAX_TIMED_TOGETHER)
-        division.batches += [Batch(tuple(group[at : at + _MAX_TIMED_TOGETHER]), model) for at in starts]
+    for groups, most in ((timed, _MAX_TIMED_TOGETHER), (tests, _MAX_TESTS_TOGETHER)):
+        for (_, model), group in groups.items():
+            division.batches += [
+                Batch(tuple(group[at : at + most]), model) for at in range(0, len(group), most)
+            ]
     division.batches.sort(key=_cost)
     return division
 
@@ -94,9 +109,10 @@ class _Fingerprints:
         return self._projects[key]
 
     def __call__(self, job: Job) -> str:
-        if job.case.name not in self._cases:
-            self._cases[job.case.name] = _code_digest(job.case)
-        case, defaults = self._cases[job.case.name], job.defaults
+        key = repr((job.case.file, job.case.settings)) if job.case.test else job.case.name
+        if key not in self._cases:  # The tests of one file have the same code.
+            self._cases[key] = _code_digest(job.case)
+        case, defaults = self._cases[key], job.defaults
         files = list(filter(None, map(self._local_state, job.sources.values()))) + self._own_files(job)
         return digest(case, job.stack, job.sources, files, defaults.base, defaults.packages, defaults.memory)
 

@@ -55,5 +55,8 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
             cupti=f"{paths['cupti']}/{cupti.name}" if cupti else None,
             object_libraries=file_patterns(),
         )
+        tests = [test] if (test := prepared.job.case.test) else []
         entered = session.ask(request)
-        yield OpenCell(session, settings, entered.has_steps, prepared, paths, entered.provided, mounts)
+        yield OpenCell(
+            session, settings, entered.has_steps, prepared, paths, entered.provided, mounts, tests=tests
+        )

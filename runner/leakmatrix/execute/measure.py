@@ -3,8 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 
 from leakmatrix.drivers.registry import driver_for
 from leakmatrix.engines.gpus import Gpu, require_present
@@ -20,15 +20,20 @@ from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, Transie
 from leakmatrix.model.redact import redact
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
+from leakmatrix.probe.protocol import ListTests
+from leakmatrix.spec.suites import cases_of
 
 log = logging.getLogger(__name__)
 
 
 def measure(host: Host, jobs: Sequence[Job], gpu: Gpu | None, report: Callable[[Outcome], None]) -> None:
     """Reports one outcome for each job. A transient fault gets two more tries."""
+    case = jobs[0].case
+    is_shared = case.test and not any(kind.runs_alone for kind in measurements_named(case.settings.measure))
+    attempt = _collect if case.is_suite else _attempt_tests if is_shared else _attempt
     for pause in (*TransientError.pauses_s, None):
         again = []
-        for job, outcome in _attempt(host, jobs, gpu):
+        for job, outcome in attempt(host, jobs, gpu):
             if outcome.retryable and pause:
                 again.append(job)
                 log.info("%s will be tried again: %s", job.case.name, outcome.result.reason)
@@ -64,23 +69,84 @@ def _attempt(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple
     with ExitStack() as cells:
         for work in batch:
             with _guarded(work), turn():
-                if reason := skip_reason(work.job, gpu, host.arch):
-                    raise NotApplicableError(reason)
-                work.cell = cells.enter_context(open_cell(host, host.prepare(work.job), gpu))
+                work.cell = cells.enter_context(_open(host, work.job, gpu))
             for kind in (kind for kind in kinds if not kind.runs_alone):
                 _record(host, kind, [work], gpu)
         for kind in (kind for kind in kinds if kind.runs_alone):
             _record(host, kind, batch, gpu)
         for work in batch:
-            outcome = None
-            with _guarded(work), turn():
-                if gpu:
-                    require_present(gpu)  # Otherwise its loss would be blamed on the case.
-                outcome = None if work.error else _conclude(host, work, gpu)
-            yield work.job, outcome or from_error(work.job, gpu, work.error or LeakmatrixError("No result"))
+            with turn():
+                outcome = _outcome(host, work, gpu)
+            yield work.job, outcome
 
 
-def _record(host: Host, kind: type[Measurement], batch: Sequence[_Work], gpu: Gpu | None) -> None:
+def _open(host: Host, job: Job, gpu: Gpu | None) -> AbstractContextManager[OpenCell]:
+    if reason := skip_reason(job, gpu, host.arch):
+        raise NotApplicableError(reason)
+    return open_cell(host, host.prepare(job), gpu)
+
+
+def _outcome(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
+    with _guarded(work):
+        if gpu:
+            require_present(gpu)  # Otherwise its loss would be blamed on the case.
+        if not work.error:
+            return _conclude(host, work, gpu)
+    return from_error(work.job, gpu, work.error or LeakmatrixError("No result"))
+
+
+def _collect(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple[Job, Outcome]]:
+    """The outcome of a suite's job lists its tests."""
+    for job in jobs:
+        try:
+            with ExitStack() as stack:
+                with turn():
+                    cell = stack.enter_context(_open(host, job, gpu))
+                with turn(gpu):
+                    names = cell.session.ask(ListTests(path=job.case.source or ".")).names
+            if not cases_of(job.case, names):
+                remedy = "Check it with `pytest --collect-only`; tests are functions named test_*."
+                raise LeakmatrixError(f"pytest finds no tests in {job.case.name}", remedy)
+            outcome = Outcome(make_result(job, gpu, status="skipped", reason=""), tests=tuple(names))
+        except Exception as error:
+            outcome = from_error(job, gpu, error)
+        yield job, outcome
+
+
+def _attempt_tests(host: Host, jobs: Sequence[Job], gpu: Gpu | None) -> Iterator[tuple[Job, Outcome]]:
+    """The tests share a cell and a process, which keeps the GPU between them. After an error both are new."""
+    waiting = [_Work(job) for job in jobs]
+    files = {name for job in jobs for name in (job.case.source or "", *job.case.also_reads)}
+    together = replace(jobs[0], case=replace(jobs[0].case, also_reads=tuple(sorted(files))))
+    while waiting and not host.stopping.is_set():
+        with ExitStack() as stack:
+            cell = None
+            with _guarded(*waiting), turn():
+                cell = stack.enter_context(_open(host, together, gpu))
+            stack.enter_context(turn(gpu))
+            while waiting:
+                tests = [each.job.case.test or "" for each in waiting]
+                work = waiting.pop(0)
+                work.cell = cell and replace(cell, tests=tests)
+                for kind in measurements_named(work.job.case.settings.measure):
+                    _record(host, kind, [work], gpu, _no_turn)
+                yield work.job, _outcome(host, work, gpu)
+                if cell and work.error:
+                    break
+
+
+def _no_turn(*_: object, **__: object) -> AbstractContextManager[None]:
+    """The caller has the turn already, and would wait for itself."""
+    return nullcontext()
+
+
+def _record(
+    host: Host,
+    kind: type[Measurement],
+    batch: Sequence[_Work],
+    gpu: Gpu | None,
+    turn: Callable[..., AbstractContextManager[None]] = turn,
+) -> None:
     ready = [(work, kind(work.cell)) for work in batch if work.cell and not work.error]
     if not ready:
         return

@@ -20,7 +20,7 @@ from leakmatrix.stacks.recipes import case_files
 
 @dataclass(frozen=True)
 class Batch:
-    """Jobs that run together on one GPU: a single job, or the cells that a case is timed in."""
+    """Jobs that run together on one GPU: one job, some tests of a suite, or a timed case in each cell."""
 
     jobs: tuple[Job, ...]
     gpu_model: str | None
@@ -32,6 +32,8 @@ class Outcome:
     samples: Samples | None = None
     retryable: bool = field(default=False, compare=False)
     """It is an error that another try might not meet."""
+    tests: tuple[str, ...] = ()
+    """The tests that a suite's job found. Their results then take the place of this one."""
 
 
 def case_digest(case: Case) -> str:

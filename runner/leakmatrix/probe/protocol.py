@@ -122,6 +122,24 @@ class RunServer(Request[Recording]):
     goal: Goal
 
 
+class RunTest(Request[Recording]):
+    """Is RunSteps for the first of these tests. Its process may stay to run the others, in this order."""
+
+    tests: list[str]
+    goal: Goal
+
+
+class TestNames(Record):
+    names: list[str]
+    """Each is a file's path from the case's folder, and what follows that in pytest's id."""
+
+
+class ListTests(Request[TestNames]):
+    """Has pytest collect a file or a folder."""
+
+    path: str
+
+
 class TraceSteps(Request[Trace]):
     """Runs step() further with stacks taken. The reply has the sites' amounts, but not yet their stacks."""
 
@@ -146,6 +164,7 @@ class TimeRound(Request[TimedRound]):
 
     milliseconds: int
     iterations: int | None = None
+    test: str | None = None
 
 
 class TimeServer(Request[TimedRound]):

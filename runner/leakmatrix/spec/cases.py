@@ -21,6 +21,7 @@ from leakmatrix.spec.forms import Words
 from leakmatrix.spec.matrix import Axis, Case
 from leakmatrix.spec.scripts import is_step_case
 from leakmatrix.spec.sections import CaseSection
+from leakmatrix.spec.suites import read_suite
 
 NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 SELF_CHECK = "self-check "
@@ -64,10 +65,15 @@ def read_case(document: Document, place: Place, section: CaseSection, axes: Mapp
         document.fail(
             (*place, "uses"), f"no component has a part {part!r}", did_you_mean(part, sorted(parts))
         )
-    if section.serve:
-        case = _server(document, place, section, tuple(axes) if needs is None else needs)
+    own_needs = tuple(axes) if needs is None else needs
+    if section.pytest:
+        sources = [axes[axis].source(version) for axis in own_needs for version in axes[axis].versions]
+        has_own_python = any(getattr(source, "python", None) for source in sources)
+        case = read_suite(document, place, section, own_needs, has_own_python=has_own_python)
+    elif section.serve:
+        case = _server(document, place, section, own_needs)
     elif section.is_own:
-        case = _own_case(document, place, section, tuple(axes) if needs is None else needs)
+        case = _own_case(document, place, section, own_needs)
     else:
         case = _bundled(document, place, section, needs, axes)
     if (section.is_own or section.onnx) and _is_reserved(case.name):

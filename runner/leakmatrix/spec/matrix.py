@@ -1,6 +1,6 @@
 """Defines a validated matrix, in which every name and path is resolved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -28,6 +28,18 @@ class Axis:
         return self.versions.get(version) or self.included.get(version, self.shared)
 
 
+def is_part_of(test: str, group: str) -> bool:
+    """Returns whether the name is the group's, or continues it as pytest's ids do."""
+    if group == ".":
+        return test == group or "::" in test or test.endswith(".py")
+    return test == group or test.startswith((f"{group}/", f"{group}::", f"{group}["))
+
+
+def part_of_suite(name: str, cases: Sequence["Case"]) -> "Case | None":
+    """Returns the last suite that includes the name, narrowed to the tests that this selects."""
+    return next((replace(case, name=name) for case in reversed(cases) if case.includes(name)), None)
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -44,6 +56,17 @@ class Case:
     settings: CaseSection
     also_reads: tuple[str, ...] = ()
     """Further files, relative to `folder`, that are part of the case if they exist."""
+    test: str | None = None
+    """pytest's id, if the case is one test of a suite."""
+
+    @property
+    def is_suite(self) -> bool:
+        """Whether it stands for tests that have yet to be collected."""
+        return bool(self.settings.pytest and not self.test)
+
+    def includes(self, name: str) -> bool:
+        """Returns whether it is a suite, and the name is that of a folder, file, class or test in it."""
+        return self.is_suite and is_part_of(name, self.name)
 
     @property
     def file(self) -> Path | None:

@@ -139,6 +139,12 @@ class CaseSection(Section):
         for key in ("command", "serve", "load"):
             if getattr(self, key) is not None and not getattr(self, key).strip():
                 raise KeyProblem(key, "the command is empty. Write one, or remove the key")
+        for key in ("path", "command", "onnx", "serve", "load", "args") if self.pytest else ():
+            if getattr(self, key):
+                remedy = "Give options in pytest's own settings, or as PYTEST_ADDOPTS under `env`"
+                raise KeyProblem(
+                    key, f"a pytest case has no {key}. {remedy if key == 'args' else 'Remove it'}"
+                )
         if self.serve or self.load:
             self._check_server()
         if not (self.name or self.is_own or self.onnx):
@@ -171,7 +177,7 @@ class CaseSection(Section):
     @property
     def is_own(self) -> bool:
         """Whether it is the user's own code, and not a bundled case."""
-        return bool(self.path or self.command or self.serve)
+        return bool(self.path or self.command or self.serve or self.pytest)
 
 
 class KnownSection(Section):

@@ -25,12 +25,17 @@ _BUILD_TIMEOUT_S = 1800
 """A large CMake project with CUDA code can take this long."""
 
 
+class CannotRun(Exception):
+    """The case cannot be measured as it is written. The arguments are the message and the output."""
+
+
 class Launcher:
     def __init__(self, request: protocol.Enter, scratch: str) -> None:
         case = request.case
         self.scratch, self.limits, self.command = scratch, request.limits, case.command
         self.port: Optional[int] = None
         """For a server, it fills in the command's {port}."""
+        self.child_class = Child
         self.lines = os.path.join(scratch, "lines")
         self.environment = CellEnvironment(request.layout, scratch)
         self.env = dict(os.environ, **self.environment.environment(dict(os.environ)))
@@ -84,7 +89,7 @@ class Launcher:
             command = self.command.replace("{iterations}", str(iterations))
             command = command.replace("{port}", str(self.port)) if self.port else command
             argv = [shutil.which("sh") or "/bin/sh", "-c", command]
-        return Child(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
+        return self.child_class(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
 
     def start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
         self.begin_samples(SharedCounters(os.path.join(self.scratch, "counters"), flags))

@@ -9,8 +9,8 @@ import time
 from typing import Callable, Optional
 
 from . import procfs
-from .launcher import Launcher
-from .output import Output
+from .launcher import CannotRun, Launcher
+from .output import Output, last_line
 
 _POLL_S = 0.001
 """A timed batch lasts over a hundred times as long."""
@@ -18,14 +18,6 @@ _WRAPPER = '"$0" -c "$1" >"$2" 2>&1; echo $? >"$3"'
 """The server's Child reaps every process that has ended, so the load's status is passed in a file."""
 _NOT_RUNNABLE = (126, 127)
 """A shell exits with these if it cannot run or find a command."""
-
-
-class CannotRun(Exception):
-    """The case cannot be measured as it is written. The arguments are the message and the output."""
-
-
-def last_line(log: str) -> str:
-    return next((line.strip()[:300] for line in reversed(log.splitlines()) if line.strip()), "")
 
 
 class Load:

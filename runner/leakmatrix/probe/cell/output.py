@@ -12,6 +12,10 @@ _MAX_ERRORS = 5  # the first error is the cause, and later ones mostly follow fr
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
+def last_line(log: str) -> str:
+    return next((line.strip()[:300] for line in reversed(log.splitlines()) if line.strip()), "")
+
+
 class Output:
     """`allowed` holds regular expressions for lines that must not count as errors."""
 

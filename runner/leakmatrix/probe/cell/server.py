@@ -10,14 +10,14 @@ from . import procfs, symbols
 from .child import kill_descendants
 from .compiler import BuildError
 from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE
-from .launcher import HERE, Launcher
-from .load import CannotRun
+from .launcher import HERE, CannotRun, Launcher
 from .messages import TYPE_KEY, protocol, samples
 from .program import ProgramWatch
 from .sampler import libraries
 from .scripts import ScriptLogs
 from .serving import ServerWatch, time_server
 from .steps import StepWatch
+from .suite import Suite, files_of, list_tests, start_pytest
 from .workdir import describe_changes
 
 _VERSION_TIMEOUT_S = 60
@@ -36,6 +36,8 @@ class CellServer:
             "Enter": self._enter,
             "RunSteps": self._run_steps,
             "RunServer": self._run_server,
+            "RunTest": self._run_test,
+            "ListTests": lambda request: list_tests(self._launcher, request),
             "TraceSteps": self._trace_steps,
             "FinishSteps": self._finish_steps,
             "RunProgram": self._run_program,
@@ -66,6 +68,7 @@ class CellServer:
     def _enter(self, request: protocol.Enter) -> protocol.Entered:
         self._launcher = Launcher(request, self._scratch)
         self._workdir = self._launcher.workdir
+        self._suite = Suite(self._launcher)
         has_steps = self._launcher.prepare(request.case)
         return protocol.Entered(has_steps=has_steps, provided=self._launcher.environment.provided)
 
@@ -80,6 +83,13 @@ class CellServer:
         self._steps = self._steps or ServerWatch(self._launcher, request.load)
         return self._launcher.with_coverage(self._steps.advance(request.goal))
 
+    def _run_test(self, request: protocol.RunTest) -> samples.Recording:
+        launcher = self._launcher
+        if not self._steps:
+            child = self._suite.begin(request.tests)
+            self._steps = StepWatch(child, launcher.sampler, launcher.lines, launcher.blocks)
+        return launcher.with_coverage(self._steps.advance(request.goal))
+
     def _trace_steps(self, request: protocol.TraceSteps) -> samples.Trace:
         assert self._steps
         return self._steps.trace(request.goal)
@@ -87,7 +97,8 @@ class CellServer:
     def _finish_steps(self, _: protocol.FinishSteps) -> samples.Recording:
         assert self._steps
         recording, self._steps = self._steps.finish(), None
-        self._launcher.sampler.counters.remove()
+        if not self._suite.is_waiting:
+            self._launcher.sampler.counters.remove()
         return self._launcher.with_coverage(recording)
 
     def _run_program(self, request: protocol.RunProgram) -> samples.Recording:
@@ -103,7 +114,12 @@ class CellServer:
         return launcher.with_coverage(recording)
 
     def _time_round(self, request: protocol.TimeRound) -> samples.TimedRound:
-        child = self._launcher.start({"LEAKMATRIX_ROUND_MS": str(request.milliseconds)}, request.iterations)
+        env, test = {"LEAKMATRIX_ROUND_MS": str(request.milliseconds)}, request.test
+        child = (
+            start_pytest(self._launcher, files_of([test]), [test], env)
+            if test
+            else self._launcher.start(env, request.iterations)
+        )
         line, maps, pause = None, [], 0.002
         while line is None and child.running:
             line = child.receive(pause)

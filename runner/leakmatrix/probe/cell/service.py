@@ -9,9 +9,10 @@ from typing import Callable, List, Optional
 
 from . import ports, procfs
 from .child import Child
-from .launcher import Launcher
-from .load import CannotRun, Load, last_line
+from .launcher import CannotRun, Launcher
+from .load import Load
 from .messages import samples
+from .output import last_line
 
 BATCH = 8
 """Batches are multiples of this, so that a load can share each among 2, 4 or 8 connections."""
@@ -129,18 +130,19 @@ class Service:
             self.child.stopped = "timeout"
         ending = self.child.finish(cut_short=self._has_failed or has_died)
         if is_stuck or (not has_died and ending.code in _BY_SIGTERM):
-            ending.code, ending.stopped, ending.limit = 0, None, None
+            vars(ending).update(code=0, stopped=None, limit=None)
         if not self._is_listening:
             self._refuse_a_taken_port(ending.log)
-        said = last_line(ending.log)
         problem = self._how_it_died(ending) if has_died else self._problem
         if is_stuck and not self._has_failed:
             problem = f"The server did not stop within {grace:g} s of SIGTERM, and was killed."
-        ending.problem = f"{problem} Its last output: {said}" if problem and said else problem
-        if not problem and self._load.problem and not ending.crash:
+        if problem and last_line(ending.log):
+            problem += f" Its last output: {last_line(ending.log)}"
+        elif not problem and self._load.problem and not ending.crash:
             logged = f" The server logged: {ending.errors[-1]}" if ending.errors else ""
-            ending.problem = self._load.problem + logged
-        ending.log += f"\n[the load's output]\n{self._load.output}" if self._load.output else ""
+            problem = self._load.problem + logged
+        of_load = f"\n[the load's output]\n{self._load.output}" if self._load.output else ""
+        vars(ending).update(problem=problem, log=ending.log + of_load)
         return ending
 
     def _how_it_died(self, ending: samples.Ending) -> str:

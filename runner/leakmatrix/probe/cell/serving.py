@@ -1,5 +1,6 @@
 """Watches and times a server as if each request were a step. It is sampled between batches of load."""
 
+import math
 import tempfile
 from typing import List, Optional
 
@@ -66,7 +67,7 @@ class ServerWatch(StepWatch):
     def _batch_size(self, until: int, goal: protocol.Goal) -> int:
         done, end = self._header.iteration, goal.iterations or NEVER
         if goal.trace:
-            return -(-(until - done) // BATCH) * BATCH
+            return math.ceil(float(until - done) / BATCH) * BATCH
         unit = max(1, min(BATCH, end // _BATCHES_PER_DOUBLING))
         wanted = max(done / _BATCHES_PER_DOUBLING, self._horizon(goal) / _BATCHES_TO_HORIZON)
         size = max(1, round(min(done / 2, wanted) * self._jitter.uniform(0.7, 1.3) / unit)) * unit
