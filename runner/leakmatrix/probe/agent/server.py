@@ -67,6 +67,7 @@ class _Agent:
         if not hasattr(threading, "settrace_all_threads"):
             self._trace_main_thread(sys.gettrace())
         sys.settrace(None)
+        self._probe.leakmatrix_trace(1)
 
     def _trace_main_thread(self, function: Any) -> None:
         """Before Python 3.12 a thread can only trace itself, so the main thread is asked to."""

@@ -59,8 +59,9 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
         while not tick():
             step()
             steps += 1
-    sys.settrace(None)
-    probe.leakmatrix_trace(0)
+    if tracing:  # Otherwise the process may go on to another test, which the supervisor may trace.
+        sys.settrace(None)
+        probe.leakmatrix_trace(0)
     save_lines(case.folder)
     return Watched(steps, tracing, left_garbage)
 

@@ -1,6 +1,8 @@
 """Waits while a Python case searches for holders, and reads what it found."""
 
+import contextlib
 import json
+import os
 from typing import Any, List
 
 from .child import Child
@@ -28,3 +30,9 @@ def found_holders(lines_path: str) -> List[Any]:
             return list(json.load(file))
     except (FileNotFoundError, ValueError):  # There was no search, or the process ended during it.
         return []
+
+
+def forget_holders(lines_path: str) -> None:
+    """A process that goes on to another test must not report what it found for the last."""
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(lines_path + ".holders")

@@ -122,10 +122,10 @@ class Service:
         """Ends the server and all its processes, and says how it went."""
         has_died = self._await_exit(_EXIT_S if self._has_failed else 0)
         grace = min(_STOP_S, self._launcher.limits.timeout)
-        for pid in () if has_died else self._main_processes():
+        for pid in self._main_processes() if self._is_listening and not has_died else ():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
-        is_stuck = not self._await_exit(grace if self._is_listening else _EXIT_S)
+        is_stuck = not self._await_exit(grace if self._is_listening else 0)
         if is_stuck:
             self.child.stopped = "timeout"
         ending = self.child.finish(cut_short=self._has_failed or has_died)

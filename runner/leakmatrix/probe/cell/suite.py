@@ -10,6 +10,7 @@ from typing import Any, Dict, List, Optional
 
 from .child import Child
 from .counters import TRACE, WILL_TRACE
+from .holders import forget_holders
 from .launcher import AGENT_BOOT, CannotRun, Launcher
 from .messages import protocol, samples
 from .output import HEAD, TAIL, last_line
@@ -59,11 +60,12 @@ class PytestChild(Child):
         self.send(b">")
 
     def end(self) -> samples.Ending:
-        """Lets pytest end its session. Only pytest judges what a test prints."""
+        """Lets pytest end its session. Only pytest judges what a test prints, and how its children end."""
         self.verdict, self.later = None, []
         self.send(b".")
         ending = super().finish()
-        vars(ending).update(errors=[] if ending.code == 0 else ending.errors)
+        if ending.code == 0:
+            vars(ending).update(errors=[], crash=None)
         return ending
 
     def finish(self, cut_short: bool = False) -> samples.Ending:
@@ -137,7 +139,9 @@ class Suite:
         """Starts the first of the tests under the probe, with fresh samples."""
         launcher, child = self._launcher, self._child
         if child and child.later == tests:
-            launcher.sampler.counters.header.iteration = 0
+            header = launcher.sampler.counters.header
+            header.iteration = header.oom_asked = 0
+            forget_holders(launcher.lines)
             launcher.begin_samples(launcher.sampler.counters)
             child.go_on()
             return child
