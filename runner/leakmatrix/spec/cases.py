@@ -68,7 +68,7 @@ def read_case(document: Document, place: Place, section: CaseSection, axes: Mapp
     own_needs = tuple(axes) if needs is None else needs
     if section.pytest:
         sources = [axes[axis].source(version) for axis in own_needs for version in axes[axis].versions]
-        has_own_python = any(getattr(source, "python", None) for source in sources)
+        has_own_python = any(source.python for source in sources)
         case = read_suite(document, place, section, own_needs, has_own_python=has_own_python)
     elif section.serve:
         case = _server(document, place, section, own_needs)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from leakmatrix.spec.axes import existing_path
 from leakmatrix.spec.document import Document, Place
 from leakmatrix.spec.matrix import Case
+from leakmatrix.spec.paths import existing_path
 from leakmatrix.spec.sections import CaseSection
 
 _PROJECT_FILES = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
