@@ -44,7 +44,7 @@ def test_a_script_runs_with_the_users_variables_and_leaves_nothing(cli, write, a
     write("scripts/my loop.py", start + LOOP)
     env = active | {"API_TOKEN": "s3cret-value", "PYTHONPATH": f"lib:{os.environ.get('PYTHONPATH', '')}"}
     before = snapshot(tmp_path) | snapshot(Path(active["VIRTUAL_ENV"]))
-    done = cli("check", "--json", "scripts/my loop.py", "--help", "1500", env=env)
+    done = cli("check", "scripts/my loop.py", "--json", "--fast", "--", "--help", "1500", env=env)
     assert done.returncode == 1 and rate(only_result(done)) == pytest.approx(3000, rel=0.1)
     assert snapshot(tmp_path) | snapshot(Path(active["VIRTUAL_ENV"])) == before
 
@@ -75,6 +75,13 @@ def test_a_source_file_is_built(command, write):
     write("tidy.c", "#include <stdlib.h>\n#include <leakmatrix.h>\nvoid step(void *s) { free(malloc(9)); }\n")
     done = command("check", "tidy.c")
     assert done.returncode == 0 and done.stdout.startswith("clean: ")
+
+
+def test_a_source_file_gets_the_installed_toolkit_and_flags(command, write, tmp_path_factory):
+    toolkit = library(tmp_path_factory.mktemp("toolkit"), 3000)
+    write("calls.cpp", "#include <work.h>\n#include <leakmatrix.h>\nvoid step(void *) { CALL(); }\n")
+    done = command("check", "--json", "--flags", "-DCALL=work", "calls.cpp", env={"CUDA_HOME": str(toolkit)})
+    assert rate(only_result(done)) == pytest.approx(3000, rel=0.1)
 
 
 def test_a_failure_shows_the_programs_output(command, active):
@@ -108,7 +115,8 @@ def test_ctrl_c_ends_the_program_too(tmp_path, tmp_path_factory):
         (["--", "no-such-program"], "neither a file nor a program"),
         (["--", "python3 loop.py"], "sh -c"),
         (["notes.txt"], "not something that can be run"),
-        (["--seconds", "soon", "loop.py"], "is not a duration"),
+        (["--seconds", "soon", "loop.py"], "like 30, 90s or 5min"),
+        (["--flags", "-O2", "loop.py"], "is not compiled"),
         (["--try", "widgte", "loop.py"], "Did you mean widget?"),
         (["--try", "widget=new", "loop.py"], "--try widget=1.0,2.0"),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 from leakmatrix import UsageError, make_plan, read_matrix
 from leakmatrix.execute.host import static_skip_reason
+from leakmatrix.stacks.environments import describe_environment
 from tests.stacks.supplies import CALLS_MODULE, case, environment, rate, snapshot, wheel
 
 
@@ -46,6 +47,19 @@ def test_packages_add_only_what_it_lacks(measure, write, tmp_path):
     write("case.py", "import helper, inner\n" + CALLS_MODULE)
     result = measure(matrix("old", packages=["--no-index", "-f wheels", "helper", "widget==2.0"]))["old"]
     assert rate(result) == pytest.approx(3000, rel=0.1)
+
+
+def test_a_change_to_an_editable_project_changes_its_state(old, write):
+    code = write("lib/mine/mine.py", "")
+    origin = {"url": code.parent.as_uri(), "dir_info": {"editable": True}}
+    next(old.glob("lib/*/site-packages/*.dist-info")).joinpath("direct_url.json").write_text(
+        json.dumps(origin)
+    )
+    before = describe_environment(str(old / "bin/python")).state()
+    write("lib/mine/notes.txt", "")
+    assert describe_environment(str(old / "bin/python")).state() == before
+    code.write_text("changed = True")
+    assert describe_environment(str(old / "bin/python")).state() != before
 
 
 def test_docker_skips_them(write):

@@ -31,6 +31,8 @@ _TIMEOUT_S = 7 * 24 * 3600  # The user is at the terminal and has Ctrl-C, so a l
 def program_case(words: Sequence[str], python: str, seconds: float | None) -> Case:
     """Returns the case for a file with its arguments, or for a command. It works in the current folder."""
     first, *arguments = words
+    if first.startswith("-"):
+        raise UsageError(f"check has no option {first}", "See `leakmatrix check --help`.")
     here, path = Path.cwd(), Path(first)
     search_path = os.pathsep.join([os.path.dirname(python), *os.get_exec_path()])
     on_path = first in ("python", "python3") or shutil.which(first, path=search_path)
@@ -70,6 +72,12 @@ def _file_case(path: Path, arguments: Sequence[str], seconds: float | None) -> C
         command = f"exec python3 {shlex.quote(f'./{source}')} {args}"
         kind, settings = "command", _settings(seconds, command=command)
     return Case(path.resolve().stem, kind, Path.cwd(), Path(), source, (), None, settings)
+
+
+def with_flags(case: Case, flags: list[str]) -> Case:
+    if case.kind not in ("native", "cmake"):
+        raise UsageError(f"--flags is for a compiler, and {case.name} is not compiled", "Remove it.")
+    return replace(case, settings=case.settings.model_copy(update={"flags": flags}))
 
 
 def _settings(seconds: float | None, command: str | None = None, args: str = "") -> CaseSection:

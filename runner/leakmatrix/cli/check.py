@@ -2,14 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from typing import Annotated
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
 from pydantic import TypeAdapter
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from leakmatrix.app.check import check_case, program_case
+from leakmatrix.app.check import check_case, program_case, with_flags
 from leakmatrix.app.other_versions import suspect_package, versions_axis
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, out, say
@@ -17,6 +17,7 @@ from leakmatrix.decide.origin import main_facts
 from leakmatrix.decide.outcome import exit_code
 from leakmatrix.model.errors import UsageError
 from leakmatrix.model.rates import rate
+from leakmatrix.model.redact import redact
 from leakmatrix.model.results import Result
 from leakmatrix.model.versions import describe
 from leakmatrix.render.terminal import print_run
@@ -24,8 +25,8 @@ from leakmatrix.spec import forms
 from leakmatrix.stacks.environments import active_python, describe_environment
 from leakmatrix.store.folder import to_json
 
-CONTEXT = {"allow_interspersed_args": False}
-"""Whatever follows the program is the program's, also if it looks like one of these options."""
+CONTEXT = {"ignore_unknown_options": True}
+"""An option that `check` does not know is the program's, as is everything after --."""
 
 _MAX_LEAKS = 3  # More would no longer be a few lines. --json has them all.
 _LOG_LINES = 12  # The end of a traceback fits in this many.
@@ -42,22 +43,31 @@ Try = Annotated[
     str | None,
     typer.Option("--try", metavar="PACKAGE[=V,V]", help="Also try other versions of this package."),
 ]
+Flags = Annotated[str | None, typer.Option(metavar="TEXT", help="Further flags for the compiler or cmake.")]
 
 
 def check(
-    program: Program, seconds: Seconds = None, package: Try = None, as_json: options.Json = False
+    program: Program,
+    seconds: Seconds = None,
+    package: Try = None,
+    flags: Flags = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Judge one program in the active environment. Options go before the program."""
+    """Judge one program in the active environment."""
     python = active_python()
-    case = program_case(program, python, _duration(seconds) if seconds else None)
+    case = program_case(
+        program, python, _parsed(forms.Seconds, "--seconds", seconds, "30, 90s or 5min") if seconds else None
+    )
+    case = with_flags(case, _parsed(forms.Flags, "--flags", flags, '"-lfoo -Iinclude"')) if flags else case
+    given = {"--try": package, "--seconds": seconds, "--flags": flags}
     axes = versions_axis(package, describe_environment(python, is_active=True)) if package else {}
-    say(f"Watching {shlex.join(program)} with {python}", "dim", err)
+    say(redact(f"Watching {shlex.join(program)} with {python}"), "dim", err)
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("" if seconds else "Ctrl-C stops it")
     with Progress(
         *columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=2
     ) as bar:
         bar.add_task("")
-        run = check_case(case, python, axes, _command(program, seconds, package), _report)
+        run = check_case(case, python, axes, _command(program, given), _report)
     if as_json:
         sys.stdout.write(to_json(run))
     elif axes and run.results:
@@ -67,24 +77,26 @@ def check(
             for line, style in _finding(result):
                 say(line, style)
     if not run.complete:
-        say("Stopped. To judge a program that does not end, put --seconds 30 before it.", "yellow", err)
+        say("Stopped. To judge a program that does not end, add --seconds 30.", "yellow", err)
         raise typer.Exit(options.EXIT_INTERRUPTED)
     if not axes and (suspect := _suspect(run.results[0], python)):
         say(f"To try other versions of {suspect}:", console=err if as_json else out)
-        say(f"  {_command(program, seconds, suspect)}", "bold", err if as_json else out)
+        say(f"  {_command(program, given | {'--try': suspect})}", "bold", err if as_json else out)
     raise typer.Exit(exit_code(run))
 
 
-def _duration(text: str) -> float:
+def _parsed(form: Any, option: str, text: str, example: str) -> Any:
+    """Reads an option's value as the matrix file's key of that name is read."""
     try:
-        return TypeAdapter[float](forms.Seconds).validate_python(text)
+        return TypeAdapter(form).validate_python(text)
     except ValueError:
-        raise UsageError(f"--seconds {text} is not a duration", "Write it like 30, 90s or 5min.") from None
+        raise UsageError(f"{option} cannot be {text!r}", f"Write it like {example}.") from None
 
 
-def _command(program: Sequence[str], seconds: str | None, package: str | None) -> str:
-    flags = [word for flag in (("--try", package), ("--seconds", seconds)) if flag[1] for word in flag]
-    return shlex.join(["leakmatrix", "check", *map(str, flags), *program])
+def _command(program: Sequence[str], given: Mapping[str, str | None]) -> str:
+    words = [word for option, value in given.items() if value for word in (option, value)]
+    words += ["--"] * any(word.startswith("-") for word in program)
+    return redact(shlex.join(["leakmatrix", "check", *words, *program]))
 
 
 def _report(result: Result) -> None:

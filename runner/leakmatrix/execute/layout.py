@@ -41,6 +41,11 @@ def layout(prepared: Prepared, paths: Mapping[str, str], *, with_driver: bool) -
     if settings.onnx and "model" in paths:
         env["LEAKMATRIX_ONNX"] = f"{paths['model']}/{Path(settings.onnx).resolve().name}"
     in_image = [pattern for c in built_in if c.name in stack.in_image for pattern in c.owns]
+    existing = prepared.system.existing
+    if existing and existing.is_active and prepared.job.case.kind == "native":
+        # No axis says what to build it with, so it gets the libraries that the host has.
+        folders += [Component(path=path, wheel=False, axis=None) for path in existing.toolkit_folders()]
+        in_image += [pattern for component in catalogue().values() for pattern in component.owns]
     return Layout(
         folders=folders,
         in_image=in_image + ["libcuda.so.1"] * with_driver,

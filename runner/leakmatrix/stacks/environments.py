@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import distributions
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -61,11 +62,25 @@ class Environment:
             return {"VIRTUAL_ENV": str(self.prefix)}
         return {"CONDA_PREFIX": str(self.prefix)} if (self.prefix / "conda-meta").exists() else {}
 
+    def toolkit_folders(self) -> list[str]:
+        """Returns the installed CUDA toolkit, or else the folders of NVIDIA's wheels in the environment."""
+        for root in (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"):
+            if root and os.path.isdir(root):
+                return [root]
+        wheels = (
+            path for folder in self.search_path for path in sorted(Path(folder).glob("nvidia/*/include"))
+        )
+        return [str(path.parent) for path in wheels]
+
     def state(self) -> str:
         """Returns a digest that changes with any file that it can import, editable projects included."""
         folders = [Path(folder) for folder in self.search_path if os.path.isdir(folder)]
         own = [signature(folder) for folder in folders if (folder.name.endswith("-packages"))]
         linked = [folder for folder in folders if not {"lib", "lib64"} & set(folder.parts)]
+        for each in distributions(path=list(self.search_path)):
+            origin = json.loads(each.read_text("direct_url.json") or "{}")
+            if origin.get("dir_info", {}).get("editable"):
+                linked.append(Path(unquote(urlsplit(origin["url"]).path)))
         code = [
             content_digest({n: p for n, p in source_files(f).items() if p.suffix in _CODE}) for f in linked
         ]
