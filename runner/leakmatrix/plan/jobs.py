@@ -15,7 +15,7 @@ from leakmatrix.plan.companions import companions, with_companions
 from leakmatrix.plan.rules import conflict, with_fixed_stacks
 from leakmatrix.spec.axes import find_name
 from leakmatrix.spec.base import BaseSection
-from leakmatrix.spec.matrix import Case, Matrix
+from leakmatrix.spec.matrix import Case, Matrix, part_of_suite
 
 _MAX_ID_PREFIX = 80  # An id is used in file names, which may have 255 bytes.
 
@@ -89,12 +89,17 @@ def make_plan(matrix: Matrix, cases: Sequence[str] = (), only: Selector | None =
 def _chosen_cases(matrix: Matrix, words: Sequence[str]) -> list[Case]:
     names = [case.name for case in matrix.cases]
     words = [words] if isinstance(words, str) else words
-    words = [word for text in words for word in ([text] if find_name(text, names) else text.split(","))]
-    for word in words:
-        if not find_name(word, names):
+    words = [
+        w for text in words for w in ([text] if find_name(text, names) or "[" in text else text.split(","))
+    ]
+    tests = {word: part_of_suite(word, matrix.cases) for word in words if not find_name(word, names)}
+    for word, part in tests.items():
+        if not part:
             raise UsageError(f"{matrix.file} has no case {word!r}", did_you_mean(word, names))
     chosen = {find_name(word, names) for word in words}
-    return [case for case in matrix.cases if not words or case.name in chosen]
+    return [case for case in matrix.cases if not words or case.name in chosen] + [
+        *filter(None, tests.values())
+    ]
 
 
 def _distinct_stacks(

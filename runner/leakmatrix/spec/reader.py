@@ -13,7 +13,7 @@ from leakmatrix.spec.axes import find_name, read_axes
 from leakmatrix.spec.base import read_base
 from leakmatrix.spec.cases import bundled_cases, read_case
 from leakmatrix.spec.document import Document, Place
-from leakmatrix.spec.matrix import Axis, Case, Matrix
+from leakmatrix.spec.matrix import Axis, Case, Matrix, part_of_suite
 from leakmatrix.spec.requirements import read_requirements
 from leakmatrix.spec.sections import CaseSection, MatrixSection
 from leakmatrix.spec.selectors import Selectors
@@ -131,6 +131,8 @@ def _read_known(
     known = []
     for index, entry in enumerate(section.known):
         place: Place = ("known", index)
+        if part := part_of_suite(entry.case, cases):
+            needs[part.name] = part.needs
         name = find_name(entry.case, needs)
         if not name and not find_name(entry.case, bundled_cases()):
             document.fail((*place, "case"), f"unknown case {entry.case!r}", did_you_mean(entry.case, needs))

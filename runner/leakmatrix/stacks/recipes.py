@@ -77,6 +77,7 @@ def case_files(case: Case) -> list[Path]:
             :_MAX_FILES_READ
         ]
     named = [folder / word for word in re.findall(r"[\w./+-]{1,200}", case.settings.command or "")]
+    named += [folder / name for name in case.also_reads]
     files = [path for path in dict.fromkeys([case.file, *named]) if path and path.is_file()]
     for file in files:
         if file.suffix in (".py", *SOURCE_SUFFIXES) and len(files) < _MAX_FILES_READ:
