@@ -58,6 +58,20 @@ def test_each_test_gets_its_own_verdict(measure, tmp_path):
     assert "test_tidy[a, b]" in (tmp_path / "reports/latest/junit.xml").read_text()
 
 
+def test_a_test_can_be_chosen_known_and_resumed_by_its_name(measure, tmp_path):
+    options = {"cases": [FILE + "test_tidy[a, b]", FILE + "test_fails"]}
+    first = measure(options=options, known=[{"case": FILE + "test_fails", "reason": "ours"}])
+    assert {name: result.known for name, result in first.items()} == {
+        "test_tidy[a, b]": None,
+        "test_fails": "ours",
+    }
+    journal = tmp_path.with_suffix(".journal")
+    journal.unlink()
+    again = measure(options={"resume": True})
+    assert [result.id for result in again.values()] == [result.id for result in first.values()]
+    assert not journal.exists()
+
+
 def test_timing_is_of_the_test_without_its_fixtures(measure, write):
     source = "import pytest, time\n@pytest.fixture\ndef slow(): time.sleep(0.05)\n"
     source += "def test_a(slow): time.sleep(0.005)"

@@ -1,5 +1,6 @@
 """A server is measured under its load, and whatever goes wrong with either gets a clear result."""
 
+import json
 import os
 import re
 import shutil
@@ -26,10 +27,13 @@ index = pytest.mark.index
 def measure(write, tmp_path):
     shutil.copytree(Path(__file__).parent / "servers", tmp_path, dirs_exist_ok=True)
 
-    def one(how="tidy", **more):
+    def one(how="tidy", base=None, **more):
         case = {"name": "api", "serve": PLAIN, "load": LOAD, "gpu": False, "iterations": 256}
-        matrix = write("matrix.yaml", {"cases": [case | {"env": {"HOW": how, "HOME": str(tmp_path)}} | more]})
-        options = RunOptions(engine="local", controls=False, out=tmp_path / "reports")
+        matrix = write(
+            "matrix.yaml",
+            {"base": base, "cases": [case | {"env": {"HOW": how, "HOME": str(tmp_path)}} | more]},
+        )
+        options = RunOptions(engine="docker" if base else "local", controls=False, out=tmp_path / "reports")
         return run_matrix(read_matrix(matrix), options).results[0]
 
     return one
@@ -55,6 +59,21 @@ def test_a_leak_has_its_rate_per_request_and_its_line_and_the_tidy_form_passes(m
     tidy = measure(**SERVERS[name], iterations=1024)
     assert tidy.status in ("clean", "bounded"), tidy.reason
     assert tidy.reason.endswith("An iteration is one request.")
+
+
+def test_the_pools_of_all_workers_are_added_up(measure, tmp_path):
+    measure(serve="python3 pooled.py {port}", iterations=64)
+    (job,) = (tmp_path / "reports/latest/jobs").iterdir()
+    series = json.loads(job.read_text())["samples"]["recordings"][0]["series"]
+    live = next(pool["live"] for pool in series["pools"] if pool["resource"] == "device")
+    assert [level - live[0] for level in live] == [4096 * requests for requests in series["x"]]
+    assert series["x"][-1] == 64
+
+
+@pytest.mark.docker
+def test_a_server_and_its_load_share_a_container(measure, base_image):
+    result = measure("leak", base_image, iterations=128)
+    assert [leak.holder for leak in result.leaks[:1]] == ["app.history (list)"], result.reason
 
 
 def test_the_load_is_not_watched_and_a_server_may_refuse_while_it_starts(measure, write, tmp_path):
