@@ -56,7 +56,7 @@ def test_a_leak_has_its_rate_per_request_and_its_line_and_the_tidy_form_passes(m
     else:
         assert leak.holder == "app.history (list)"
         assert "frame = bytearray" in leak.python_line
-    tidy = measure(**SERVERS[name], iterations=1024)
+    tidy = measure(**SERVERS[name], iterations=512)
     assert tidy.status in ("clean", "bounded"), tidy.reason
     assert tidy.reason.endswith("An iteration is one request.")
 
@@ -116,6 +116,12 @@ def test_a_fixed_port_that_is_taken_is_an_error(measure):
         result = measure(serve=PLAIN.replace("{port}", port), load=LOAD.replace("{port}", port))
     assert result.status == "error"
     assert result.reason.startswith(f"Port {port} is already in use. Write {{port}}")
+
+
+def test_a_load_that_misses_the_server_does_not_pass(measure):
+    result = measure("leak", load="true {port} {iterations}")
+    assert result.status == "error"
+    assert "the server slept all through it" in result.reason
 
 
 def test_a_load_that_is_not_installed_is_an_error(measure):

@@ -1,5 +1,6 @@
 """Asks each cell for the tests of its suites, and puts a job for each test in the suite's place."""
 
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,8 @@ from leakmatrix.execute.pool import Pool
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job, Plan
 from leakmatrix.spec.suites import cases_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ def collect_tests(plan: Plan, open_pool: Callable[[], Pool]) -> Collected:
         batches = [batch for batch in batches if model or not batch.jobs[0].case.settings.gpu]
         if not batches:
             return Collected(plan)
+        log.info("Collecting tests.")
         pool.start(batches, [])
         keys = {batch.jobs[0].id(batch.gpu_model): batch.jobs[0].id(None) for batch in batches}
         outcomes = {keys[outcome.result.id]: outcome for outcome in pool.outcomes()}

@@ -55,6 +55,16 @@ def _status(pid: int) -> List[str]:
     return read(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
+def parent(pid: int) -> int:
+    return int([*_status(pid), "0", "0"][1])
+
+
+def context_switches(pid: int) -> int:
+    """Returns how often a process's living threads have left a processor."""
+    text = "".join(read(f"/proc/{pid}/task/{task}/status") for task in entries(f"/proc/{pid}/task"))
+    return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", text)))
+
+
 def threads(pid: int) -> int:
     """Returns how many threads a process has, or 0 once it has ended."""
     status = _status(pid)
@@ -87,7 +97,7 @@ def descendants() -> List[int]:
     children: Dict[int, List[int]] = {}
     if not _HAS_CHILDREN:
         for pid in map(int, filter(str.isdigit, entries("/proc"))):
-            children.setdefault(int([*_status(pid), "0", "0"][1]), []).append(pid)
+            children.setdefault(parent(pid), []).append(pid)
     found = [os.getpid()]
     for pid in found:
         found += children.get(pid, [])

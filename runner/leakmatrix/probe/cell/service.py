@@ -27,6 +27,8 @@ _START_UP_S = 30
 """A worker may still be importing PyTorch when another has answered the first requests."""
 _BUSY_S, _ALWAYS_BUSY_S = 2, 0.05
 """The wait for quiet lasts this long. Once that has been in vain, the server evidently never rests."""
+_CHECKED_REQUESTS = 128
+"""A load that misses the server is found in these first batches, even if a timer wakes it in some."""
 _EXIT_S = 1
 """A server whose end made the load fail has exited within this time."""
 _STOP_S = 10
@@ -88,10 +90,19 @@ class Service:
 
     def serve(self, requests: int) -> Optional[float]:
         """Runs one batch of load. Returns the seconds that it took, or None if it failed."""
+        before = self._served <= _CHECKED_REQUESTS and self._switches()
         seconds = self._load.run(self._port, requests)
+        if seconds and before and before == self._switches() and not self._is_at_work():
+            remedy = (
+                "Check that it sends {iterations} requests to 127.0.0.1:{port}, and waits for the answers."
+            )
+            raise CannotRun(f"The load succeeded, but the server slept all through it. {remedy}", "")
         self._has_failed = seconds is None
         self._served += 0 if self._has_failed else requests
         return seconds
+
+    def _switches(self) -> int:
+        return sum(map(procfs.context_switches, procfs.descendants()))
 
     def _is_at_work(self) -> bool:
         return any(map(procfs.is_at_work, procfs.descendants()))
@@ -115,8 +126,8 @@ class Service:
         found = [self.child.pid]
         for pid in found:
             if procfs.read(f"/proc/{pid}/comm").strip() in _SHELLS:
-                found += [other for other in procfs.descendants() if _parent(other) == pid]
-        return [pid for pid in found if not any(_parent(other) == pid for other in found)]
+                found += [other for other in procfs.descendants() if procfs.parent(other) == pid]
+        return [pid for pid in found if not any(procfs.parent(other) == pid for other in found)]
 
     def stop(self) -> samples.Ending:
         """Ends the server and all its processes, and says how it went."""
@@ -161,7 +172,3 @@ class Service:
             which = f"Port {taken[0]}" if taken else "The server's port"
             remedy = "Write {port} in `serve` and `load`, and a free port is filled in."
             raise CannotRun(f"{which} is already in use. {remedy}", log)
-
-
-def _parent(pid: int) -> int:
-    return int([*procfs.read(f"/proc/{pid}/stat").rpartition(")")[2].split(), "0", "0"][1])

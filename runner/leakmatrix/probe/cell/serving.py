@@ -98,13 +98,9 @@ class ServerWatch(StepWatch):
     def finish(self) -> samples.Recording:
         self._log_blocks()
         recording = self._sampler.recording()
-        recording.block_logs = self._blocks.logs()
-        if self._traced:
-            recording.trace, sites = self._traced
-            for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):
-                site.stack = stack
-            if self._paused:
-                self._find_holders(recording)
+        self._add_trace(recording)
+        if self._traced and self._paused:
+            self._find_holders(recording)
         recording.why, recording.ending = self._why, self._service.stop()
         return recording
 

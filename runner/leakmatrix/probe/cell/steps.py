@@ -199,16 +199,19 @@ class StepWatch:
                 break
         self._blocks.stop()
 
-    def finish(self) -> samples.Recording:
-        self._log_blocks()
-        recording = self._sampler.recording()
-        self._child.send(b".")
+    def _add_trace(self, recording: samples.Recording) -> None:
         recording.block_logs = self._blocks.logs()
-        if self._traced:  # Stacks are named while the process ends, which takes the CUDA driver a while.
+        if self._traced:
             recording.trace, sites = self._traced
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):
                 site.stack = stack
             self._child.progress()
+
+    def finish(self) -> samples.Recording:
+        self._log_blocks()
+        recording = self._sampler.recording()
+        self._child.send(b".")
+        self._add_trace(recording)  # Stacks are named while the process ends, which takes the driver a while.
         await_search(self._child)
         recording.why, recording.ending = self._why, self._child.finish(cut_short=not self._paused)
         recording.holders = found_holders(self._lines_path)

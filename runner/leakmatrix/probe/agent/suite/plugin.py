@@ -7,7 +7,7 @@ import json
 import os
 import time
 import traceback
-from typing import Any, Dict, Iterator, List, Optional, Set
+from typing import Any, Dict, Generator, Iterator, List, Optional, Set
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -39,8 +39,8 @@ class Plugin:
         return os.path.relpath(str(node.path), self._folder) + "".join(node.nodeid.partition("::")[1:])
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        outcome = yield
         report = outcome.get_result()
         if report.skipped:
             self._skipped_files[self._name(collector)] = skip_reason(report)

@@ -25,9 +25,8 @@ def _verdict(report: Any, calls: int) -> Verdict:
     if report.skipped:
         return {"outcome": "skipped", "message": skip_reason(report), "calls": calls}
     crash = getattr(report.longrepr, "reprcrash", None)
-    message = (
-        getattr(report.longrepr, "errorstring", None) or (crash and crash.message) or report.longreprtext
-    )
+    lookup = getattr(report.longrepr, "errorstring", "").partition("\n")[0]  # The rest lists every fixture.
+    message = lookup or (crash and crash.message) or report.longreprtext
     output = "".join(f"\n[{title}]\n{text}" for title, text in report.sections)
     log = report.longreprtext + output
     return {"outcome": "failed", "phase": report.when, "message": message, "log": log, "calls": calls}
