@@ -61,7 +61,7 @@ LOOPS = {
     "torch_staging": Loop("torch_staging"),
     "evaluate_script": Loop("evaluate_script"),
     "evaluate_script_keep": Loop("evaluate_script", TORCH, "logits = ", args="keep"),
-    "jax_script": Loop("jax_script"),
+    "jax_script": Loop("jax_script", framework_leaks="heap"),
     "jax_script_keep": Loop("jax_script", JAX, "diffuse(field)", args="keep"),
     "cupy_spectra": Loop("cupy_spectra"),
     "arrow_buffers_keep": Loop("arrow_buffers", "arrow heap", "allocate_buffer", KEEP),

@@ -67,7 +67,7 @@ class ProgramWatch:
             recording.activity = samples.Activity(
                 cpu_s=self._cpu_s,
                 between_imports=self._logs.between_imports(child.started, child.started + ending.seconds),
-                loops=self._logs.loops(recording.series, child.started),
+                loops=self._logs.loops(child.started),
             )
         recording.sites = self._sites(processes)
         recording.block_logs = self._blocks.logs()

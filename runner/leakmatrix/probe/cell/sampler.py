@@ -31,9 +31,11 @@ class History:
         self.descriptor_counts: List[int] = []
         self.most_files: List[OpenFile] = []
         self.heaviest: Optional[Weight] = None
+        self.latest: Optional[Weight] = None
 
     def add(self, files: List[OpenFile], weight: Optional[Weight]) -> None:
         self.descriptor_counts.append(len(files))
+        self.latest = weight
         self.most_files = max(files, self.most_files, key=len)
         if weight:
             self.heaviest = Weight(*map(max, weight, self.heaviest or weight))

@@ -1,10 +1,9 @@
 """Reads the logs that the agent writes in each Python process of a program (agent/script/)."""
 
-import bisect
 import json
 import linecache
 import os
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from . import procfs
 from .block_log import BlockLogger
@@ -22,12 +21,20 @@ _SITES_KEPT = 12
 _STRETCHES_KEPT = 16
 """The longest. Only one of them, or one after the main loop, is ever judged."""
 _MIN_POLLS = 16
-"""A gauge that was read less often than this during a loop tells nothing about that loop."""
+"""A gauge that was read less often than this in a loop's later half tells nothing about that loop."""
 _AGENT_LINE = 1 << 30
 """agent/script/recorder.py marks its own allocations with this line."""
 
 Snapshot = Tuple[int, Dict[int, Tuple[int, int]]]
 """The turns done, and each site's amount and footprint by its index."""
+
+
+class _Polled(NamedTuple):
+    at: float
+    device: Optional[int]
+    resident: Optional[int]
+    held: Optional[int]
+    capacity: Optional[int]
 
 
 class _Marker:
@@ -91,11 +98,22 @@ class ScriptLogs:
                 self._blocks.stop()
             os.makedirs(log.path + ".seen", exist_ok=True)
         elif kind == "sample" and marker:
-            marker.rows.append(fields)
+            marker.rows.append(dict(fields, polled=self._polled(log.pid)))
         elif kind == "window" and marker:
             marker.window = fields, log.snapshots
             with open(self._blocks.lines_path, "w") as file:
                 file.writelines(json.dumps(self._line(*place)) + "\n" for place in fields["lines"])
+
+    def _polled(self, pid: int) -> _Polled:
+        """Returns the supervisor's last readings, which are at most one pause older than the agent's."""
+        sampler = self._sampler
+        process = next((p for p in sampler.counters.living().values() if p.pid == pid), None)
+        weight = sampler.histories[process.serial].latest if process else None
+        device = sampler.gauge.get("device", [None])[-1]
+        if not process or not weight:
+            return _Polled(sampler.x[-1], device, None, None, None)
+        resident = weight.held - process.host_memory() - process.own_heap
+        return _Polled(sampler.x[-1], device, resident, weight.held, weight.capacity)
 
     def _amounts(self, pid: int) -> Dict[int, Tuple[int, int]]:
         counters = self._sampler.counters
@@ -110,7 +128,7 @@ class ScriptLogs:
         times = [time - started for time in sorted([*self._imports, last])]
         return sorted(sorted(zip(times, times[1:]), key=lambda pair: pair[0] - pair[1])[:_STRETCHES_KEPT])
 
-    def loops(self, polled: samples.Series, started: float) -> List[samples.Loop]:
+    def loops(self, started: float) -> List[samples.Loop]:
         markers = [m for log in self._logs.values() for m in log.markers.values() if m.rows]
         markers = [marker for marker in markers if marker.rows[-1]["turns"] >= _MIN_TURNS]
         markers.sort(key=lambda marker: marker.rows[0]["at"] - marker.rows[-1]["at"])
@@ -122,7 +140,7 @@ class ScriptLogs:
                 start_s=marker.rows[0]["at"] - started,
                 end_s=marker.rows[-1]["at"] - started,
                 cpu_s=max(0, marker.rows[-1]["cpu_seconds"] - marker.rows[0]["cpu_seconds"]),
-                series=self._series(marker.rows, polled, started),
+                series=self._series(marker.rows),
                 trace=self._trace(marker),
                 holders=marker.window[0]["holders"] if marker.window else [],
             )
@@ -135,7 +153,7 @@ class ScriptLogs:
     def _line(self, file: str, number: int) -> str:
         return f"{self._relative(file)}:{number}: {linecache.getline(file, number).strip()}".rstrip(": ")
 
-    def _series(self, rows: List[Dict[str, Any]], polled: samples.Series, started: float) -> samples.Series:
+    def _series(self, rows: List[Dict[str, Any]]) -> samples.Series:
         """As in a step case, a ledger's value is the lowest since the sample before."""
         pools = PoolTable()
         for row in rows:
@@ -144,17 +162,17 @@ class ScriptLogs:
             "fd": [row["handles"][0] for row in rows],
             "thread": [row["handles"][1] for row in rows],
         }
-        polls = [max(0, bisect.bisect(polled.x, row["at"] - started) - 1) for row in rows]
-        polls = polls if polls[-1] - polls[0] >= _MIN_POLLS else []
-        for name, readings in polled.gauge.items() if polls else ():
-            gauge.setdefault(name, [readings[poll] for poll in polls])
+        polls: List[_Polled] = [row["polled"] for row in rows]
+        polls = polls if len({poll.at for poll in polls[len(polls) // 2 :]}) >= _MIN_POLLS else []
+        if polls:
+            gauge.update({"device": [p.device for p in polls], "resident": [p.resident for p in polls]})
         return samples.Series(
             x=[row["turns"] for row in rows],
             seconds=[max(0, row["seconds"] - rows[0]["seconds"]) for row in rows],
             ledger={name: [row["floors"][column] for row in rows] for column, name in enumerate(COUNTED)},
             gauge=gauge,
-            held=[polled.held[poll] for poll in polls],
-            capacity=[polled.capacity[poll] for poll in polls],
+            held=[poll.held for poll in polls],
+            capacity=[poll.capacity for poll in polls],
             pools=pools.series(),
         )
 

@@ -159,7 +159,7 @@ class Recorder:
 
     def _ledger(self) -> List[int]:
         """Fills Python's free lists first, since their slow filling would look like growth."""
-        spare = [([], {"key": 0.5 * index}) for index in range(_FREE_LIST_LENGTH)]
+        spare = [([index], {"key": 0.5 * index}) for index in range(_FREE_LIST_LENGTH)]
         del spare
         self._probe.leakmatrix_levels(self._levels)
         levels: List[int] = self._levels[:]
