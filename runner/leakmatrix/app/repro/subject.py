@@ -28,6 +28,9 @@ class Subject:
 def find_subject(matrix: Matrix, case: str, only: Selector, out: Path) -> Subject:
     """Finds the stored result. If several cells match and just one has a finding, it takes that one."""
     jobs = make_plan(matrix, [case], only).jobs
+    if jobs and (jobs[0].case.settings.serve or jobs[0].case.settings.pytest):
+        remedy = "Move the leaking lines into a step case, run that, and make the bundle from it."
+        raise UsageError("A bundle cannot drive a server or a pytest suite", remedy)
     runs = stored_runs(out)
     stored = newest_results(runs)
     name = jobs[0].case.name if jobs else case

@@ -20,6 +20,8 @@ SECONDS = 10
 GROWTH = 2048 * MIB
 """Steady growth of this size is no cache that anyone would accept."""
 
+_TEST_ITERATIONS, _TEST_SECONDS = 256, 1
+"""A suite has hundreds of tests, so one that is flat by then is not run further. That shows 16 B a call."""
 _PAST_A_LATE_START = 768
 """A leak that starts at iteration 500 has shown by then."""
 _PAST_A_SMALL_CACHE = 3072
@@ -120,6 +122,10 @@ def _checkpoints(
         yield settings.iterations, settings.seconds
         return
     usual, longest = settings.seconds or SECONDS, settings.seconds or _LONGEST_SECONDS
+    if settings.pytest and not settings.seconds:
+        yield _TEST_ITERATIONS, _TEST_SECONDS
+        if _is_settled(readings):
+            return
     yield ITERATIONS, usual
     yield _PAST_A_LATE_START, longest
     if _is_settled(readings) and elapsed > _CHEAP_S:
