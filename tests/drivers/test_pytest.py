@@ -72,6 +72,11 @@ def test_a_test_can_be_chosen_known_and_resumed_by_its_name(measure, tmp_path):
     assert not journal.exists()
 
 
+def test_what_the_oldest_pytest_keeps_is_not_blamed_either(measure):
+    results = measure(FILE + "test_noisy", packages=["pytest==7.0.1"], iterations=128)
+    assert results["test_noisy"].status == "clean", results["test_noisy"].reason
+
+
 def test_timing_is_of_the_test_without_its_fixtures(measure, write):
     source = "import pytest, time\n@pytest.fixture\ndef slow(): time.sleep(0.05)\n"
     source += "def test_a(slow): time.sleep(0.005)"

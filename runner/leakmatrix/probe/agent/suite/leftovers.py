@@ -21,6 +21,10 @@ class Leftovers:
         finalizers += [entry[0] for entry in item.session._setupstate.stack.values()]
         self._finalizers = [(each, len(each)) for each in finalizers]
         self._markers = len(item.own_markers)
+        hooks = vars(item.config.hook)  # pytest 7.0 has two that remember every warning.
+        self._warning_hooks = [
+            hook for name, hook in hooks.items() if name.startswith("pytest_warning_") and hook.is_historic()
+        ]
         self._terminal = item.config.pluginmanager.get_plugin("terminalreporter")
         self._temporary = item.config.option.basetemp
         self._folders = set(os.listdir(self._temporary)) if os.path.isdir(self._temporary) else set()
@@ -28,7 +32,8 @@ class Leftovers:
     def drop(self) -> None:
         item = self._item
         del item._report_sections[:], item.user_properties[:], item.own_markers[self._markers :]
-        del item.config.hook.pytest_warning_recorded._call_history[:]
+        for hook in self._warning_hooks:
+            del hook._call_history[:]
         if self._terminal:
             self._terminal.stats.clear()
         for finalizers, length in self._finalizers:
