@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from leakmatrix.app.proposal import SAMPLE_CASE, propose
+from leakmatrix.app.survey import survey
 from leakmatrix.cli import options
 from leakmatrix.cli.console import say
 from leakmatrix.model.errors import UsageError
-
-_CASE_FILE = "my_case.py"
 
 _MATRIX = f"""\
 # `leakmatrix plan` lists what this file makes, and `leakmatrix run` measures it.
@@ -23,7 +23,7 @@ axes:
 
 cases:
   - cuda_stream               # a bundled case; it is skipped without a GPU
-  - path: {_CASE_FILE}
+  - path: {SAMPLE_CASE}
     gpu: false                # remove this line once the case uses the GPU
     needs: []                 # the axes that it loads, such as [cuda]
   # - {{name: app, command: "./app --frames {{iterations}}"}}
@@ -58,15 +58,18 @@ def teardown(libc):
 def init(
     file: Annotated[Path, typer.Option("--file", "-f", help="The matrix file to write.")] = options.MATRIX,
 ) -> None:
-    """Write a starter matrix file and a sample case. Nothing is overwritten."""
-    case = file.parent / _CASE_FILE
+    """Propose a matrix file from what its folder holds. Nothing is overwritten."""
+    case = file.parent / SAMPLE_CASE
     if file == case:
         raise UsageError(f"{file} is the name of the sample case", "Choose another name with -f.")
-    for path in (file, case):
+    found = survey(file.parent)
+    texts = {file: propose(file.parent, found) if found else _MATRIX}
+    texts |= {} if found and found.tests else {case: _CASE}
+    for path in texts:
         if os.path.lexists(path):
             raise UsageError(f"{path} already exists", "Remove it, or name a file in another folder with -f.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    case.write_text(_CASE)
-    file.write_text(_MATRIX)
+    for path, text in texts.items():
+        path.write_text(text)
     flag = "" if file == options.MATRIX else f" -f {shlex.quote(str(file))}"
-    say(f"Wrote {file} and {case}. Next: leakmatrix run{flag}")
+    say(f"Wrote {' and '.join(map(str, texts))}. Next: leakmatrix run{flag}")
