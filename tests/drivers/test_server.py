@@ -110,6 +110,13 @@ def test_trouble_is_named_and_leaves_no_process(measure, how, more, words):
     assert is_gone(result)
 
 
+@index
+def test_a_worker_that_crashes_is_named_although_it_is_replaced(measure):
+    result = measure("crash", **SERVERS["gunicorn"])
+    assert result.status == "failed"
+    assert re.search("The server logged: .* was sent SIGSEGV", result.reason), result.reason
+
+
 def test_a_fixed_port_that_is_taken_is_an_error(measure):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])

@@ -21,6 +21,8 @@ def handle():
     elif HOW == "die" and served > 100:
         print("the model is gone")
         os._exit(3)
+    elif HOW == "crash" and served > 20:
+        os.kill(os.getpid(), signal.SIGSEGV)
     elif HOW == "sleep":
         time.sleep(0.005)
     return 503 if HOW == "refuse" or (HOW == "late" and time.monotonic() < started + 1) else 200

@@ -35,6 +35,8 @@ _STOP_S = 10
 """Docker gives a container this long between SIGTERM and SIGKILL."""
 _SHELLS = ("sh", "dash", "bash", "ash")
 _BY_SIGTERM = (-signal.SIGTERM, 128 + signal.SIGTERM)
+_WORKER_DIED = re.compile(r"(?m)^.*(?:SIG(?:SEGV|ABRT|BUS|FPE|ILL|KILL)|process \S+ died).*$")
+"""gunicorn and uvicorn replace a worker that has died, and only mention that in passing."""
 _IN_USE = re.compile(r"(?i)address (is )?already in use|EADDRINUSE|connection in use")
 
 
@@ -150,8 +152,9 @@ class Service:
         if problem and last_line(ending.log):
             problem += f" Its last output: {last_line(ending.log)}"
         elif not problem and self._load.problem and not ending.crash:
-            logged = f" The server logged: {ending.errors[-1]}" if ending.errors else ""
-            problem = self._load.problem + logged
+            causes = [*_WORKER_DIED.findall(ending.log)[:1], *ending.errors[-1:]]
+            logged = f". The server logged: {last_line(causes[0])}" if causes else ""
+            problem = self._load.problem.rstrip(".") + logged if logged else self._load.problem
         of_load = f"\n[the load's output]\n{self._load.output}" if self._load.output else ""
         vars(ending).update(problem=problem, log=ending.log + of_load)
         return ending
