@@ -58,3 +58,25 @@ libxml2_content.cpp:
   {group: tuning, form: iterations, loop: for (int reload, turns: 50000, apt: [libxml2-dev], flags: [-I/usr/include/libxml2, -lxml2]}
 sklearn_logistic.py: {group: tuning, form: iterations, loop: for _fit in, turns: 800, packages: *sklearn}
 loguru_sinks.py: {group: tuning, form: iterations, loop: for task in, turns: 240, packages: [loguru==0.7.3]}
+
+h5py_new_files.py:
+  {group: unseen, form: script, loop: while True, turns: 800, packages: [h5py==3.15.1, psutil==6.1.0, *numpy],
+   case: {seconds: 4}}
+pandas_table_json.py:
+  {group: unseen, form: script, loop: for _trip in, turns: 320, length: ROUND_TRIPS, packages: [pandas==2.2.3, *numpy]}
+pydantic_validate_call.py:
+  {group: unseen, form: script, loop: for signup in, turns: 640, length: SIGNUPS, packages: [pydantic==2.5.2]}
+sqlalchemy_custom_op.py:
+  {group: unseen, form: script, loop: for search in, turns: 3200, length: SEARCHES, packages: [sqlalchemy==2.0.6]}
+sqlite_error_message.c:
+  {group: unseen, form: script, loop: for (int click, turns: 48000, length: CLICKS, apt: [libsqlite3-dev], flags: [-lsqlite3]}
+json_logger_runs.py:
+  {group: unseen, form: script, loop: for run in, turns: 256, length: RUNS, packages: [python-json-logger==2.0.7]}
+onnxruntime_io_binding.py:
+  {group: unseen, form: script, loop: while (frame, turns: 4800, length: FRAMES,
+   packages: [onnxruntime==1.21.0, onnx==1.17.0, protobuf==5.29.1, *numpy]}
+protobuf_renewed_message.py:
+  {group: unseen, form: script, loop: for tick in, turns: 3200, packages: [protobuf==5.29.1], case: {seconds: 4}}
+arrow_struct_of_lists.py:
+  {group: unseen, form: iterations, loop: for _batch in, turns: 800, packages: [pyarrow==13.0.0, pandas==2.2.3, *numpy]}
+orjson_numpy_default.py: {group: unseen, form: step, turns: 20000, packages: [orjson==3.9.5, *numpy]}
