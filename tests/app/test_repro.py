@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.engines.images import output
-from tests.stacks.supplies import CALLS_MODULE, PASSWORD, case, files_with, library, pack, sha256
+from tests.stacks.supplies import CALLS_MODULE, PASSWORD, case, files_with, library, pack, sha256, wheel
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -107,17 +107,57 @@ def test_what_cannot_be_bundled_says_why(command, measure, widget, site, write, 
     assert not list(tmp_path.glob("*repro*"))
 
 
+@pytest.mark.parametrize(
+    "entry", [{"serve": "python3 case.py {port}", "load": "true {port} {iterations}"}, {"pytest": "case.py"}]
+)
+def test_servers_and_test_suites_are_refused_with_a_remedy(entry, command, write):
+    write("case.py", "def test_nothing(): pass")
+    write("matrix.yaml", {"cases": [entry | {"name": "mine", "gpu": False}]})
+    refusal = command("repro", "mine").stderr
+    assert "cannot drive a server or a pytest suite" in refusal and "into a step case" in refusal
+
+
+def test_what_another_machine_cannot_rebuild_is_refused_with_a_remedy(command, measure, write, tmp_path):
+    write("case.py", "def step(state): pass")
+    axes = {"stack": {"versions": {"mine": {"python": sys.executable}}}}
+    measure({"axes": axes, "cases": [case("case.py")]})
+    refusal = command("repro", "case").stderr
+    assert "an existing environment" in refusal and "`pip` source" in refusal
+    measure({"cases": [case("case.py")]})
+    write("Dockerfile", "FROM scratch")
+    write("matrix.yaml", {"base": {"dockerfile": "Dockerfile"}, "cases": [case("case.py")]})
+    refusal = command("repro", "case").stderr
+    assert "Dockerfile" in refusal and "name it as `base`" in refusal
+    assert not list(tmp_path.glob("*repro*"))
+
+
+def test_requirements_files_and_the_users_own_wheel_travel(measure, repro, write, site, tmp_path):
+    site.publish("1.0", 3000)
+    own = wheel(tmp_path / "dist", "1.0", 2000, name="gadget")
+    write("requirements.txt", f"--extra-index-url {site.index}\nwidget==1.0\n")
+    write("case.py", "import gadget, widget\ndef step(state): gadget.work(), widget.work()")
+    measure({"packages": ["-r requirements.txt", f"./dist/{own.name}"], "cases": [case("case.py")]})
+    bundle = repro("case")
+    components = json.loads((bundle / "stack.json").read_text())["components"]
+    assert {(c["name"], c.get("requirement"), "included" in c) for c in components} == {
+        ("gadget 1.0", None, True),
+        ("widget 1.0", "widget==1.0", False),
+    }
+    assert not files_with(str(tmp_path), bundle)
+    assert growth(run_bundle(repro("case", "--whole", "--to", "whole"))) == pytest.approx(5000, rel=0.05)
+
+
 def test_a_program_is_run_twice_with_its_archive_downloaded(measure, repro, write, site, tmp_path):
     archive = pack(library(tmp_path / "work-1", 20_000), site.folder / "work.tar.xz")
     write("app.cpp", PROGRAM)
     axes = {"work": {"versions": {"1": {"url": f"{site.url}/{archive.name}", "sha256": sha256(archive)}}}}
     measure({"axes": axes, "cases": [case("app.cpp", args="{iterations}")]})
     bundle, tampered = repro("app"), repro("app", "--to", "tampered")
-    assert growth(run_bundle(bundle), "resident") == pytest.approx(20_000, rel=0.15)
+    assert growth(run_bundle(bundle)) == pytest.approx(20_000, rel=0.01)
     archive.write_bytes(b"another")
     with pytest.raises(AssertionError, match="wrong checksum"):
         run_bundle(tampered)
-    assert growth(run_bundle(repro("app", "--to", "whole", "--whole")), "resident") > 15_000
+    assert growth(run_bundle(repro("app", "--to", "whole", "--whole"))) > 15_000
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,20 @@ import os
 import re
 import shutil
 from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from leakmatrix.app.images.recipe import Recipe, preamble, recipe_for
 from leakmatrix.app.repro.case_copy import needed_files
+from leakmatrix.app.repro.findings import counted_loop, findings
 from leakmatrix.app.repro.report import write_report
 from leakmatrix.app.repro.subject import Subject
 from leakmatrix.engines.docker import dockerfiles
 from leakmatrix.execute import layout
-from leakmatrix.execute.host import Host
+from leakmatrix.execute.host import Host, base_image_spec
 from leakmatrix.execute.outcomes import case_digest
-from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.model.errors import LeakmatrixError, NotApplicableError
 from leakmatrix.model.redact import is_secret, redact
 from leakmatrix.model.resources import MEMORY
 from leakmatrix.model.results import Result
@@ -34,10 +36,19 @@ MAX_COPIED_BYTES = 64 << 20
 
 _STANDALONE = Path(__file__).resolve().parent / "standalone"
 _AGENT = Path(__file__).resolve().parents[2] / "probe" / "agent"
+_TOOLS = ("gauges", "install", "loop", "program", "rates")
+_IMPORTED_BESIDE_THE_CASE = (
+    _STANDALONE / "sample.py",
+    _STANDALONE / "script.py",
+    _AGENT / "awaiting.py",
+    _AGENT / "collector.py",
+    _AGENT / "script/markers.py",
+)
+"""These get a prefix, so that they hide none of the case's own modules."""
 _MAX_GROWTH_BYTES = 256 << 20
 """The loop stops short of this much growth, which is plain to see and fits in any reader's memory."""
-_MAX_HANDLES = 500
-"""This is half of the usual limit of 1,024 open files."""
+_MAX_HANDLES = 400
+"""A program also runs twice as long, and must stay below the usual limit of 1,024 open files."""
 _MIN_ITERATIONS = 20
 """Each of the loop's ten samples then covers at least two iterations."""
 _DEFAULT_ITERATIONS = 100
@@ -53,6 +64,9 @@ def write_bundle(
 
     With `whole`, it copies every component, so that nothing has to be fetched.
     """
+    if base_image_spec(subject.job, host.component_sources(subject.job)).dockerfile:
+        message = "A bundle cannot hold a base that is built from a Dockerfile"
+        raise NotApplicableError(message, "Push that image, and name it as `base`.")
     case, recipe = subject.job.case, recipe_for(host, [subject.job])
     stack = recipe.prepared.stack
     _check_unchanged(subject, stack)
@@ -86,9 +100,11 @@ def _check_unchanged(subject: Subject, stack: Stack) -> None:
 
 def _copy_tools(folder: Path) -> None:
     """Copies the stand-alone files, and the cell's modules that set up components and build a case."""
-    files = {f"tools/{name}": _STANDALONE / name for name in ("install.py", "program.py", "loop.py")}
-    files |= {f"tools/leakmatrix_{name}": _AGENT / name for name in ("awaiting.py", "collector.py")}
-    files |= {"run.py": _STANDALONE / "run.py", "tools/include/driver.c": _STANDALONE / "driver.c"}
+    files = {"run.py": _STANDALONE / "run.py"}
+    files |= {f"tools/{name}.py": _STANDALONE / f"{name}.py" for name in _TOOLS}
+    files |= {f"tools/leakmatrix_{file.name}": file for file in _IMPORTED_BESIDE_THE_CASE}
+    files |= {f"tools/leakmatrix_pools/{file.name}": file for file in _AGENT.glob("pools/*.py")}
+    files |= {f"tools/include/{file.name}": file for file in _STANDALONE.glob("*.[ch]")}
     files["tools/include/leakmatrix.h"] = kit.HERE / "include/leakmatrix.h"
     modules = ["__init__", "environment", "compiler", "procfs"]
     for module in modules:
@@ -144,6 +160,9 @@ def _description(subject: Subject, recipe: Recipe) -> dict[str, Any]:
         "case": {key: _redacted(value, settings.env) for key, value in case.items()},
         "iterations": _iterations(subject.result),
         "seconds": settings.seconds or 0,
+        "gpu": settings.gpu,
+        "loop": counted_loop(subject),
+        "findings": [asdict(finding) for finding in findings(subject.result)],
         "layout": view | {"env": view["env"] | env},
         "withheld": sorted(set(settings.env) - set(env)),
         "wheels_for": [*target.python.split("."), target.machine],

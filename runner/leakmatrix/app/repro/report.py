@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 from markupsafe import escape
 
+from leakmatrix.app.repro.findings import findings
 from leakmatrix.app.repro.subject import Subject
 from leakmatrix.decide import origin
 from leakmatrix.model.rates import rate
@@ -33,7 +34,8 @@ def write_report(folder: Path, subject: Subject, stack: dict[str, Any]) -> None:
     for name, chart in files.items():
         text = templates.get_template("chart.svg").render(chart=chart)
         (folder / name).write_text(text, encoding="utf-8")
-    text = templates.get_template("report.md").render(**vars(subject), stack=stack, files=files)
+    notes = dict.fromkeys(finding.note for finding in findings(subject.result) if finding.note)
+    text = templates.get_template("report.md").render(**vars(subject), stack=stack, files=files, notes=notes)
     (folder / "README.md").write_text(text, encoding="utf-8")
 
 

@@ -1,14 +1,13 @@
-// Loops a C or C++ case's step() and prints what grows. loop.py does the same for Python.
+// Loops a C or C++ case's step() and asks run.py for samples. loop.py does the same for Python.
 // Usage: PROGRAM ITERATIONS. It compiles as C or C++.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <dirent.h>
 #include <dlfcn.h>
 #include <malloc.h>
-#include <unistd.h>
 
 #include "leakmatrix.h"
+#include "sample.h"
 
 #pragma weak setup
 #pragma weak teardown
@@ -17,8 +16,7 @@
 #define mallinfo2 mallinfo
 #endif
 
-enum { GAUGES = 5, ROWS = 10 };
-static const char *const names[GAUGES] = {"heap", "resident", "device", "fd", "thread"};
+enum { ROWS = 10 };
 
 #define CALL(name, types, ...) ((int(*) types)dlsym(cuda, name))(__VA_ARGS__)
 
@@ -35,47 +33,26 @@ static long long device_bytes(void *cuda) {
   return total - unused;
 }
 
-static long long entries(const char *path) {
-  long long count = 0;
-  DIR *folder = opendir(path);
-  while (folder && readdir(folder)) count++;
-  if (folder) closedir(folder);
-  return count;
-}
-
-static void sample(void *cuda, long long *values) {
-  long long device = device_bytes(cuda), pages = 0;
+static void sample(void *cuda, long long turns) {
+  char line[200];
+  long long device = device_bytes(cuda);
   struct mallinfo2 heap = mallinfo2();
-  FILE *file = fopen("/proc/self/statm", "r");
-  if (file && fscanf(file, "%*d %lld", &pages) != 1) pages = 0;
-  if (file) fclose(file);
-  values[0] = (long long)heap.hblkhd + heap.uordblks;
-  values[1] = pages * sysconf(_SC_PAGESIZE);
-  values[2] = device;
-  values[3] = entries("/proc/self/fd");
-  values[4] = entries("/proc/self/task");
+  snprintf(line, sizeof line, "{\"turns\": %lld, \"device\": %lld, \"malloc\": %lld}\n", turns, device,
+           (long long)heap.hblkhd + heap.uordblks);
+  ask_for_sample(line);
 }
 
 int main(int argc, char **argv) {
-  long long stride = ((argc > 1 ? atoll(argv[1]) : 100) + ROWS - 1) / ROWS, first[GAUGES], now[GAUGES];
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  long long stride = ((argc > 1 ? atoll(argv[1]) : 100) + ROWS - 1) / ROWS;
   void *state = setup ? setup() : NULL;
   for (long long i = 0; i < 2 * stride; i++) step(state);  // warm-up
   void *cuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  printf("Growth after warm-up; memory in bytes\niteration");
-  for (int g = 0; g < GAUGES; g++) printf(" %14s", names[g]);
-  printf("\n");
-  sample(cuda, first);  // the first sample allocates for itself
-  sample(cuda, first);
+  device_bytes(cuda);  // the first reading allocates for itself
+  sample(cuda, 0);
   for (int row = 1; row <= ROWS; row++) {
     for (long long i = 0; i < stride; i++) step(state);
-    sample(cuda, now);
-    printf("%9lld", row * stride);
-    for (int g = 0; g < GAUGES; g++) printf(" %14lld", now[g] - first[g]);
-    printf("\n");
+    sample(cuda, row * stride);
   }
-  for (int g = 0; g < GAUGES; g++)
-    printf("%s: %+.2f per iteration\n", names[g], (double)(now[g] - first[g]) / (ROWS * stride));
   if (teardown) teardown(state);
   return 0;
 }

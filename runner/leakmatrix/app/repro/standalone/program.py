@@ -1,40 +1,36 @@
-"""Runs a program that has its own loop, and prints what its processes hold."""
+"""Runs a command, and takes samples of its processes: when they ask for one, or as time passes."""
 
 import contextlib
 import ctypes
+import json
 import os
+import select
 import signal
+import socket
+import struct
 import subprocess
+import sys
+import tempfile
 import time
+from typing import Any
 
+from . import gauges
 from .cell import procfs  # type: ignore[import-not-found]
 
 _SET_CHILD_SUBREAPER = 36
-_LINE_INTERVAL_S = 0.25
-"""The first lines are this far apart, so that a short program gets a few. Later ones are rarer."""
-_POLL_S = 0.02
-"""Polling this often notices the program's end promptly, and costs almost nothing."""
+_POLL_S = 0.01
+"""Polling this often gives even a short program some samples."""
+_POLLS_PER_DOUBLING = 100
+"""Later polls are rarer, so that a long program has only some hundreds of samples."""
+_CREDENTIALS = struct.Struct("3i")
 
 
-def gpu_memory() -> str:
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader"]
-    try:
-        return ", GPU " + ", ".join(subprocess.check_output(query).decode().splitlines())
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-
-
-def start(command: str) -> int:
-    """Starts the command and returns its pid.
-
-    A child's peak memory includes its parent's, so a small shell starts it and then exits, which makes it our
-    child.
-    """
-    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    script = 'exec 3<&0; (read go <&3; exec sh -c "$0" 3<&-) &'
-    with subprocess.Popen(["sh", "-c", script, command], stdin=subprocess.PIPE) as shell:
-        shell.wait()
-        return int(procfs.descendants()[-1])
+class Run:
+    def __init__(self) -> None:
+        self.code = 0
+        self.samples: list[dict[str, Any]] = []
+        self.counts: dict[int, list[dict[str, int]]] = {}
+        """For each field of counter.c's counts, this has its last values in each process."""
 
 
 def stop() -> None:
@@ -44,48 +40,46 @@ def stop() -> None:
             os.waitpid(pid, 0)
 
 
-def usage_line() -> str:
-    processes = procfs.descendants()
-    resident = sum(map(procfs.resident_bytes, processes))
-    descriptors = sum(len(procfs.entries(f"/proc/{pid}/fd")) for pid in processes)
-    threads = sum(map(procfs.threads, processes))
-    return f"resident {resident:,} B, fds {descriptors}, threads {threads}{gpu_memory()}"
+class Launcher:
+    def __init__(self, counter: str, has_gpu: bool) -> None:
+        self._preload = " ".join(filter(None, [counter, os.environ.get("LD_PRELOAD")]))
+        self._has_gpu = has_gpu
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Orphans then stay in sight.
+
+    def run(self, command: str, seconds: float = 0, max_turns: int = 0, poll: bool = False) -> Run:
+        """The command is stopped after `seconds` or `max_turns`, unless they are 0."""
+        print("$", command, file=sys.stderr, flush=True)
+        run = Run()
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+            server.bind(os.path.join(folder, "socket"))
+            server.listen()
+            environment = dict(os.environ, REPRO_FOLDER=folder, LD_PRELOAD=self._preload)
+            child = subprocess.Popen(command, shell=True, env=environment, stdin=subprocess.DEVNULL)
+            started, next_poll, elapsed = time.monotonic(), 0.0, 0.0
+            try:
+                while child.poll() is None and not 0 < seconds < elapsed:
+                    if select.select([server], [], [], _POLL_S)[0]:
+                        run.samples.append(_answer(server, folder, only_sender=bool(max_turns)))
+                        if 0 < max_turns < run.samples[-1].get("turns", 0):
+                            break
+                    elapsed = time.monotonic() - started
+                    if poll and elapsed >= next_poll:
+                        next_poll = elapsed + elapsed / _POLLS_PER_DOUBLING
+                        sample = dict(gauges.read(procfs.descendants(), folder), seconds=elapsed)
+                        run.samples.append(dict(sample, **(gauges.gpu_memory() if self._has_gpu else {})))
+                run.code = child.returncode or 0
+            finally:
+                stop()
+            paths = [os.path.join(folder, name) for name in os.listdir(folder) if name.isdigit()]
+            for field in (gauges.LEVEL, gauges.PEAK, gauges.LATE_PEAK):
+                run.counts[field] = [gauges.counts(path, field) for path in paths]
+        return run
 
 
-def run(command: str, seconds: float) -> "tuple[int, int]":
-    """Returns the command's exit code and peak resident memory.
-
-    It is stopped after `seconds`, unless that is 0.
-    """
-    child, started, lines = start(command), time.monotonic(), 1
-    try:
-        while not seconds or time.monotonic() < started + seconds:
-            pid, status, usage = os.wait4(child, os.WNOHANG)
-            if pid:
-                code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-                return code, usage.ru_maxrss * 1024
-            if time.monotonic() > started + lines * _LINE_INTERVAL_S:
-                print(f"{time.monotonic() - started:6.1f} s: {usage_line()}", flush=True)
-                lines += 1 + lines // 10
-            time.sleep(_POLL_S)
-        return 0, 0
-    finally:
-        stop()
-
-
-def watch(command: str, iterations: int, seconds: float) -> int:
-    """Runs the command.
-
-    With {iterations} it runs twice, and the growth is the difference of the two peaks.
-    """
-    if "{iterations}" not in command:
-        return run(command, seconds)[0]
-    peaks = []
-    for count in (iterations, 2 * iterations):
-        print(f"With {count:,} iterations:", flush=True)
-        code, peak = run(command.replace("{iterations}", str(count)), 0)
-        if code:
-            return code
-        peaks.append(peak)
-    print(f"resident: {(peaks[1] - peaks[0]) / iterations:+.2f} per iteration")
-    return 0
+def _answer(server: socket.socket, folder: str, only_sender: bool) -> "dict[str, Any]":
+    """Takes a sample while the process that asked for it waits."""
+    with server.accept()[0] as connection, connection.makefile() as stream:
+        sample = json.loads(stream.readline() or "{}")
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        pid = _CREDENTIALS.unpack(credentials)[0]
+        return dict(sample, pid=pid, **gauges.read([pid] if only_sender else procfs.descendants(), folder))
