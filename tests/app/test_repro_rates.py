@@ -17,7 +17,6 @@ pytestmark = pytest.mark.usefixtures("cache")
 SMALL_BLOCKS = """
 #include <leakmatrix.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 void step(void *) { for (int i = 0; i < 50; i++) *(char *volatile)new char[8] = 1; open("/dev/null", 0); }
 """
 # Two processes keep untouched memory until they end, after a start-up that takes more than they ever keep.
@@ -100,15 +99,21 @@ def test_a_script_is_measured_per_turn_of_its_loop(condition, settings, shown):
     [
         ("os.write(file, bytes(65536))", "resident memory", 65536),
         ("kept.append(mmap.mmap(-1, 65536))", "mapped memory", 65536),
-        ("threading.Thread(target=never.wait, daemon=True).start()", "thread", 1),
         ("import pyarrow; pyarrow.pool.used += 16384", "heap in Arrow's pool", 16384),
     ],
-    ids=["resident", "mapped", "thread", "pool"],
+    ids=["resident", "mapped", "pool"],
 )
 def test_each_resource_has_its_gauge(line, name, rate, shown, write):
     write("pyarrow.py", ARROW)
     text = shown("case.py", STEPS.format(line), iterations=2000 if "os.write" in line else 200)
     assert compared(text)[name] == pytest.approx([rate, rate], rel=0.1), text
+
+
+def test_threads_are_shown_with_their_stacks(shown):
+    line = "threading.stack_size(1 << 20), threading.Thread(target=never.wait, daemon=True).start()"
+    rates = compared(shown("case.py", STEPS.format(line)))
+    assert rates["thread"] == [1, 1]
+    assert rates["mapped memory"] == pytest.approx([1 << 20, 1 << 20], rel=0.2)
 
 
 def test_without_a_compiler_it_says_that_the_heap_includes_overhead(measure, repro, write):

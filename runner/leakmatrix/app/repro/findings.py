@@ -10,8 +10,8 @@ from leakmatrix.model.results import Leak, Result
 
 _GAUGED = ("heap", "mapped", "resident", "device", "fd", "thread")
 _READABLE_POOLS = ("torch", "cupy", "jax", "arrow")
-_PART_OF_RESIDENT = {"heap": "malloc", "mapped": "mapped"}
-"""A `resident` leak is the growth beyond these resources. Each has the gauge that weighs it."""
+_PARTS = {"resident": {"heap": "malloc", "mapped": "mapped"}, "writable": {"heap": "malloc"}}
+"""These gauges include other resources, whose leaks are findings of their own and are subtracted."""
 
 
 @dataclass
@@ -55,8 +55,10 @@ def _finding(leak: Leak, result: Result) -> Finding:
     unit = f"B {period}" if info.in_bytes else period
     if why := _why_not_shown(leak, period):
         return Finding(name, None, reported, unit, f"The bundle cannot show the rate for {name}: {why}.")
-    others = {other.resource for other in result.leaks} if leak.resource == "resident" else set()
-    beyond = [weight for resource, weight in _PART_OF_RESIDENT.items() if resource in others]
+    if gauge == "mapped" and leak.measured_by == "gauge":
+        gauge = "writable"  # Thread stacks are mapped inside libc, where no call can be counted.
+    leaking = {other.resource for other in result.leaks}
+    beyond = [part for resource, part in _PARTS.get(gauge, {}).items() if resource in leaking]
     return Finding(name, gauge, reported, unit, _why_it_may_differ(leak, period), beyond)
 
 

@@ -47,11 +47,12 @@ def _unmapped_shared_memory(pid: int, descriptors: "list[str]") -> "dict[int, in
 
 def read(processes: "list[int]", folder: str) -> "dict[str, int]":
     """Returns the sums over the processes."""
-    totals = {"resident": 0, "fd": 0, "thread": 0}
+    totals = {"writable": 0, "resident": 0, "fd": 0, "thread": 0}
     files = {}
     for pid in processes:
         status, descriptors = procfs.sizes(f"/proc/{pid}/status"), procfs.entries(f"/proc/{pid}/fd")
         totals["resident"] += sum(status.get(name, 0) for name in ("RssAnon", "RssShmem", "VmSwap"))
+        totals["writable"] += status.get("VmData", 0)
         totals["fd"] += len(descriptors)
         totals["thread"] += procfs.threads(pid)
         files.update(_unmapped_shared_memory(pid, descriptors))

@@ -11,7 +11,7 @@ ROWS = 10
 TOLERANCE = 0.2
 """Two runs of one leak differ by less than this share, though lists and pools grow in steps."""
 _POSITIONS = ("pid", "turns", "seconds", "exit")
-_ORDER = ("heap", "malloc", "mapped", "resident", "device", "fd", "thread")
+_ORDER = ("heap", "malloc", "mapped", "writable", "resident", "device", "fd", "thread")
 
 
 def _names(samples: "list[Any]") -> "list[str]":
