@@ -59,6 +59,9 @@ class CellServer:
         if not ending:
             return reply
         ending.log = self._workdir.as_original(ending.log)
+        for owner in (reply, getattr(reply, "trace", None)):
+            if owner and getattr(owner, "descriptor", None):
+                owner.descriptor = self._workdir.as_original(owner.descriptor)
         if getattr(ending, "problem", None):
             ending.problem = self._workdir.as_original(ending.problem)
         ending.errors = list(map(self._workdir.as_original, ending.errors))
