@@ -37,7 +37,7 @@ print("saw", json.dumps({
     "capabilities": int(status["CapBnd"], 16),
     "no_new_privileges": status["NoNewPrivs"],
     "interfaces": [name for _, name in socket.if_nameindex() if name.startswith("e")],
-    "writable": [path for path in ("/", os.path.dirname(__file__), os.environ["CMAKE_PREFIX_PATH"], "/tmp")
+    "writable": [path for path in ("/", "/leakmatrix/case", os.environ["CMAKE_PREFIX_PATH"], "/tmp")
                  if not os.statvfs(path).f_flag & os.ST_RDONLY],
     "user": os.getuid(),
     "compiler": shutil.which("gcc"),

@@ -80,7 +80,7 @@ def test_each_model_gets_a_result_and_timing_stays_on_one_gpu(on_fleet, journal,
     assert [(r.cell["lib"], r.gpu, bool(r.timing)) for r in results] == [
         (v, m, True) for v in "12" for m in "AB"
     ]
-    places = {(entry["file"], entry["gpu"]) for entry in journal.starts()}
+    places = {(entry["file"].partition("/files/")[2], entry["gpu"]) for entry in journal.starts()}
     assert (len(journal.starts()), len(places)) == (12, 2)
     assert "MALLOC_TRIM_THRESHOLD_" not in journal.starts()[0]["env"]
 

@@ -15,6 +15,8 @@ _PLANTED = {
     "control_leak": ("heap", 4096),
     "control_device_leak": ("device", 512 << 10),
 }
+_NO_HOLDERS = {"LEAKMATRIX_HOLDERS": "off"}
+"""A self-check is only held to its rate, and the search would double its time."""
 _RATE_TOLERANCE = 0.1
 """Without CUPTI the planted device leak is weighed, and a gauge's rate is good to this."""
 
@@ -36,7 +38,14 @@ def control_batches(batches: Sequence[Batch]) -> list[Batch]:
     models = sorted({batch.gpu_model for batch in batches if batch.gpu_model})
     wanted = [("control_empty", None), ("control_leak", None), *(("control_device_leak", m) for m in models)]
     return [
-        Batch((Job(replace(bundled_case(name), name=SELF_CHECK + name), {}, {}, {}, defaults),), model)
+        Batch(
+            (
+                Job(
+                    replace(bundled_case(name, env=_NO_HOLDERS), name=SELF_CHECK + name), {}, {}, {}, defaults
+                ),
+            ),
+            model,
+        )
         for name, model in wanted
     ]
 

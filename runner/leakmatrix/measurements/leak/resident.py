@@ -64,7 +64,9 @@ def read_resident(series: Series, others: Sequence[Reading]) -> list[Reading]:
     rate = min(trend.rate - explained, _usual_rate(beyond))
     growth = trend.growth * rate / trend.rate if trend.rate > 0 else 0
     if trend.kind == "growing" and growth >= SCALE.smallest:
-        warm = next(capacity for x, _, _, capacity in rows if x >= max(1, rows[-1][0] * _WARM_UP_SHARE))
+        warm = next(
+            capacity for x, _, _, capacity in rows if x >= max(rows[1][0], rows[-1][0] * _WARM_UP_SHARE)
+        )
         taken = rows[-1][3] - warm - explained * rows[-1][0]
         trend, filling = beyond_explained(replace(trend, rate=rate, growth=growth), explained, taken)
     else:

@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, NamedTuple
 
-from . import collector, pools
+from . import collector, holders, pools
 from .case import Case
 from .holders.loop import leaves_gpu_garbage, save, search_loop
 from .lines import name_lines
@@ -68,6 +68,8 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
 
 def find_holders(channel: int, case: Case, watched: Watched) -> None:
     """Runs a few more steps between two censuses. The samples are complete, so this cannot disturb them."""
+    if not holders.is_wanted():
+        return
     if watched.was_traced:
         steps = max(_MIN_SEARCH_STEPS, min(watched.steps // _SEARCH_SHARE, _MAX_SEARCH_STEPS))
     elif watched.left_garbage and collector.is_collecting() and leaves_gpu_garbage(case.step):

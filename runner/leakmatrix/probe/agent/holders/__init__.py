@@ -8,6 +8,7 @@ docs/holders.md describes the method, and model/holders.py the findings.
 """
 
 import gc
+import os
 from typing import Any, Dict, List, Optional
 
 from .. import collector
@@ -16,6 +17,10 @@ from .census import Census, TooLargeError, Tree
 from .contents import Finding
 from .findings import Findings
 from .roots import IsOwnFile, Roots, find_roots
+
+
+def is_wanted() -> bool:
+    return os.environ.get("LEAKMATRIX_HOLDERS") != "off"
 
 
 def _unsearched(error: Exception) -> Finding:

@@ -42,7 +42,7 @@ class Window:
         """The turn at which `advance` must be called. It is 0 once the window is closed."""
 
     def open(self, frame: FrameType) -> None:
-        self._search = holders.Search(self._markers.is_own_file)
+        self._search = holders.Search(self._markers.is_own_file) if holders.is_wanted() else None
         pools.start_tracing(self._markers.is_own_file)
         self._hooks.follow(frame, self._on_event)
         self._probe.leakmatrix_trace(1)
