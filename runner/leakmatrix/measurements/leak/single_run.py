@@ -175,7 +175,10 @@ def _unseen_loop(
     is_building = resource in MEMORY and one_time.growth > _BUILDING_PACE * cpu_s
     if (cpu_s if is_building else end - start) >= UNSEEN_LOOP_S:
         return replace(trend, kind="unsure") if is_building else trend
-    return one_time if is_building or end - start < _SUSPECT_S else replace(trend, kind="unsure")
+    if not is_building and end - start >= _SUSPECT_S:
+        return replace(trend, kind="unsure")
+    # Resident memory includes the heap, whose one-time growth is told already.
+    return Trend("flat") if resource == "resident" else one_time
 
 
 def _growth_in_seen_loops(recording: Recording, resource: Resource, start: float, end: float) -> float | None:
