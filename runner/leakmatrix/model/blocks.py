@@ -1,6 +1,7 @@
 """What became of the heap blocks that a library allocated, in a short stretch in which all were followed."""
 
-from leakmatrix.model.results import Frame, Record
+from leakmatrix.model.record import Record
+from leakmatrix.model.results import Frame
 
 
 class Release(Record):

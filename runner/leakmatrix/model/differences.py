@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal[
-    "crash", "new leak", "worse leak", "slower", "unmeasured", "ambiguous",
-    "fixed", "smaller leak", "faster", "slightly slower", "unchanged",
+    "crash", "changed output", "new leak", "worse leak", "more memory", "slower", "unmeasured", "ambiguous",
+    "fixed", "smaller leak", "less memory", "faster", "slightly slower", "unchanged",
 ]  # fmt: skip
 """Gravest first."""
 
 
-WORSE: tuple[Kind, ...] = ("crash", "new leak", "worse leak", "slower")
+WORSE: tuple[Kind, ...] = ("crash", "changed output", "new leak", "worse leak", "more memory", "slower")
 
 
-BETTER: tuple[Kind, ...] = ("fixed", "smaller leak", "faster")
+BETTER: tuple[Kind, ...] = ("fixed", "smaller leak", "less memory", "faster")
 
 
 @dataclass(frozen=True)

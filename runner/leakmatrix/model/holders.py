@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from leakmatrix.model.results import Record
+from leakmatrix.model.record import Record
 
 Amount = Annotated[float, Field(ge=0, le=1e18)]
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
-from leakmatrix.model.results import Record
 
 Bytes = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
 

@@ -2,20 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
+from leakmatrix.model.outputs import Output
+from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
 
 FORMAT = 1
 
 Status = Literal["clean", "bounded", "leak", "inconclusive", "failed", "skipped", "error"]
-Measure = Literal["leak", "timing"]
-
-
-class Record(BaseModel):
-    """An immutable stored value."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+Measure = Literal["leak", "timing", "memory", "output"]
 
 
 class Frame(Record):
@@ -114,6 +108,28 @@ class Timing(Record):
     discarded: list[str] = []
     """Why each disturbed round was left out."""
     slower: Slowdown | None = None
+    steps_per_s: float | None = None
+    """The work done in a second, stalls included."""
+
+
+class Memory(Record):
+    """The most memory that the case held at once, in bytes."""
+
+    peak_device: int | None = None
+    """It is null for a case that uses no GPU."""
+    peak_resident: int | None = None
+    peak_pools: dict[str, int] = {}
+    """The most live bytes in each pool, such as torch."""
+
+
+class Regression(Record):
+    """More memory or another output than with the previous version of one axis, in the same run."""
+
+    measure: Measure
+    axis: str
+    than: str
+    text: str
+    """A phrase that can follow the case's name."""
 
 
 class OutOfMemory(Record):
@@ -149,14 +165,19 @@ class Result(Record):
     leaks: list[Leak] = []
     """Causes first, then their symptoms."""
     timing: Timing | None = None
+    memory: Memory | None = None
+    output: Output | None = None
+    regressions: list[Regression] = []
     id: str = ""
     """Names the case, cell and GPU model. Equal from run to run, and safe in file names and URLs."""
     measured: list[Measure] = []
-    """A `clean` result without "leak" here was only timed, and says nothing about leaks."""
+    """A `clean` result without "leak" here says nothing about leaks."""
     known: str | None = None
     """The reason from the matrix file's `known`, if an entry covers this case and cell."""
     versions: dict[str, str] = {}
     """The exact version that each axis resolved to."""
+    packages: dict[str, str] = {}
+    """Every installed package, with its version."""
     loaded: list[Loaded] = []
     iterations: int | None = None
     limits: dict[Resource, float] = {}
@@ -177,8 +198,10 @@ class Result(Record):
 
     @property
     def is_finding(self) -> bool:
-        """A leak, a failure or a timing regression, whether or not it is known."""
-        return self.status in ("leak", "failed") or bool(self.timing and self.timing.slower)
+        """A leak, a failure or a regression, whether or not it is known."""
+        return self.status in ("leak", "failed") or bool(
+            self.regressions or (self.timing and self.timing.slower)
+        )
 
     @property
     def is_measured(self) -> bool:

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from leakmatrix.model.blocks import BlockLog
 from leakmatrix.model.holders import Holder
 from leakmatrix.model.pools import PoolLine, PoolSeries
+from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
 from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
-from leakmatrix.model.results import Record
 
 Count = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
 Measure = Annotated[float, Field(ge=0, le=1e18)]

@@ -8,8 +8,8 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
-from leakmatrix.model.results import Record
 from leakmatrix.model.samples import Recording, TimedRound, Trace
 
 Reply = TypeVar("Reply", bound=BaseModel)

@@ -6,7 +6,7 @@ import time
 from typing import Any, Protocol
 
 from leakmatrix.model.errors import LeakmatrixError, TransientError
-from leakmatrix.model.results import Record
+from leakmatrix.model.record import Record
 from leakmatrix.probe.cell.messages import TYPE_KEY
 from leakmatrix.probe.protocol import Problem, Reply, Request
 

@@ -12,7 +12,8 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from leakmatrix.model.frames import UNKNOWN_FOLDER, called_names, is_interpreter, is_system, is_users
-from leakmatrix.model.results import Frame, Record
+from leakmatrix.model.record import Record
+from leakmatrix.model.results import Frame
 from leakmatrix.probe import symbol_tables
 from leakmatrix.probe.cell.symbols import fingerprint
 from leakmatrix.probe.protocol import FileIdentity, IdentifyFiles, ReadFile

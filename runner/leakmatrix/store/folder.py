@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 
 from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.model.files import write_atomic
-from leakmatrix.model.results import FORMAT, Record, Result, Run
+from leakmatrix.model.record import Record
+from leakmatrix.model.results import FORMAT, Result, Run
 from leakmatrix.model.samples import Samples
 from leakmatrix.store.runs import LATEST, RESULTS, load_run
 

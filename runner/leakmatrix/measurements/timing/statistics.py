@@ -1,13 +1,13 @@
 """Timing statistics. The unit of evidence is a round, one fresh process; see docs/timing.md."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import fmean, median, stdev
 from typing import Literal
 
+from leakmatrix.measurements.regressions import version_lines
 from leakmatrix.model.results import Result, Slowdown, Timing
 
 MIN_ROUNDS = 3
@@ -133,15 +133,8 @@ def timed_lines(
     results: Sequence[Result], axes: Mapping[str, Sequence[str]]
 ) -> Iterator[tuple[str, list[tuple[int, Timing]]]]:
     """Yields each series of timings that differ in one axis alone, oldest first, with their indexes."""
-    for axis, versions in axes.items():
-        rank = {version: place for place, version in enumerate(versions)}
-        lines: dict[object, list[tuple[int, Timing]]] = defaultdict(list)
-        for index, result in enumerate(results):
-            if result.timing and result.cell.get(axis) in rank:
-                others = frozenset(item for item in result.cell.items() if item[0] != axis)
-                lines[result.case, others, result.gpu or result.host].append((index, result.timing))
-        for line in lines.values():
-            yield axis, sorted(line, key=lambda entry: rank[results[entry[0]].cell[axis]])
+    for axis, line in version_lines(results, axes, lambda result: result.timing):
+        yield axis, [(index, timing) for index in line if (timing := results[index].timing)]
 
 
 def last_step(medians_s: Sequence[float]) -> Step | None:
