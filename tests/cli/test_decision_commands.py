@@ -43,7 +43,16 @@ def test_compare_exits_1_for_an_upgrade_that_leaks_and_0_for_its_fix(invoke):
     assert document["changes"][1]["interval"][0] < 1 < document["changes"][1]["interval"][1]
     better = invoke("compare --from mylib=1.10 --to mylib=1.11")
     assert better.exit_code == 0
-    assert better.stdout.endswith("From mylib 1.10 to mylib 1.11, nothing gets worse; decode gets better.\n")
+    assert better.stdout.endswith(
+        "From mylib 1.10 to mylib 1.11, there is no regression in leaks or timing; decode gets better. "
+        "Not checked: memory and output.\n"
+    )
+    assert "`measure: [leak, timing, memory, output]`" in better.stdout
+    assert (list(document["checked"]), list(document["not_checked"])) == (
+        ["leak", "timing"],
+        ["memory", "output"],
+    )
+    assert [change["measure"] for change in document["changes"][:2]] == ["leak", "timing"]
     assert "[bold]" in better.stdout
     assert "\x1b[2J" not in better.stdout
 

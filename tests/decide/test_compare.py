@@ -24,7 +24,9 @@ def test_an_open_axis_is_compared_at_each_version_and_a_named_one_is_held():
     assert kinds(upgrade(run)) == [({"cuda": "13"}, "new leak"), ({"cuda": "12"}, "fixed")]
     assert upgrade(run).exit_code == 1
     assert upgrade(run, cuda="12").exit_code == 0
-    assert upgrade(run, cuda="12").headline.endswith("nothing gets worse; decode gets better.")
+    assert upgrade(run, cuda="12").headline.endswith(
+        "there is no regression in leaks; decode gets better. Not checked: timing, memory and output."
+    )
 
 
 def test_a_case_that_needs_one_of_two_moved_axes_is_compared_on_that_one():

@@ -9,7 +9,9 @@ import typer
 
 from leakmatrix.cli import console, options
 from leakmatrix.cli.selection import parse_selector
-from leakmatrix.decide.compare import Comparison, Row, compare_cells, compare_runs
+from leakmatrix.decide.compare import Comparison, compare_cells, compare_runs
+from leakmatrix.decide.differences import Row
+from leakmatrix.decide.packages import describe_packages
 from leakmatrix.decide.stored import narrow, narrow_each, newest_results, pin, stored_runs
 from leakmatrix.model.differences import BETTER, WORSE
 from leakmatrix.model.errors import UsageError
@@ -29,6 +31,8 @@ To = Annotated[
 ]
 
 _STYLES = dict.fromkeys(WORSE, "bold red") | dict.fromkeys(BETTER, "green") | {"unchanged": "dim"}
+_MAX_PACKAGES = 30
+"""An upgrade of a framework moves about this many packages. --json has them all."""
 
 
 def compare(
@@ -40,7 +44,7 @@ def compare(
     only: options.Only = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what an upgrade changes. Exits 1 if anything gets worse, 3 if something was not measured."""
+    """Say what an upgrade changes, and what was checked. Exits 1 if worse, 3 if a side has no result."""
     chosen = parse_selector(only)
     if start and end and not runs:
         sides = parse_selector(start), parse_selector(end)
@@ -63,8 +67,12 @@ def _show(comparison: Comparison) -> None:
         kind, place = row.difference.kind, f" ({describe(row.cell)})" if row.cell else ""
         label = plain(f"{kind:<15}", _STYLES.get(kind, "yellow"))
         console.out.print(label, plain(f"{row.case}{place}: {row.difference.text}"), soft_wrap=True)
+    if comparison.packages:
+        console.say(f"Packages that differ: {describe_packages(comparison.packages, _MAX_PACKAGES)}.")
     for warning in comparison.warnings:
         console.say(f"Warning: {warning}", "yellow")
+    if remedy := comparison.coverage.remedy:
+        console.say(remedy)
     console.say(comparison.headline, "bold")
 
 
@@ -76,6 +84,10 @@ def _document(comparison: Comparison) -> dict[str, Any]:
         "worse": comparison.cases(*WORSE),
         "better": comparison.cases(*BETTER),
         "unmeasured": comparison.cases("unmeasured"),
+        "checked": comparison.checked,
+        "not_checked": comparison.not_checked,
+        "remedy": comparison.coverage.remedy or None,
+        "packages": [change._asdict() for change in comparison.packages],
         "changes": [_row(row) for row in comparison.rows],
         "warnings": comparison.warnings,
     }
@@ -86,6 +98,7 @@ def _row(row: Row) -> dict[str, Any]:
     return {
         "case": row.case,
         "cell": row.cell,
+        "measure": row.difference.measure,
         "kind": row.difference.kind,
         "text": row.difference.text,
         "ratio": row.difference.ratio,

@@ -2,31 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import get_args
 
-from leakmatrix.decide.differences import differences
+from leakmatrix.decide.coverage import Coverage, coverage
+from leakmatrix.decide.differences import Row, differences, own_findings
 from leakmatrix.decide.outcome import FINDING, PASSED, UNMEASURED
-from leakmatrix.decide.phrases import count, listing, where
+from leakmatrix.decide.packages import PackageChange, package_changes
+from leakmatrix.decide.phrases import MAX_LISTED_IN_FULL, count, listing, where
 from leakmatrix.decide.stored import newest_results, pin
-from leakmatrix.model.differences import BETTER, WORSE, Difference, Kind
+from leakmatrix.model.differences import BETTER, WORSE, Kind
 from leakmatrix.model.errors import UsageError
-from leakmatrix.model.results import Result, Run
+from leakmatrix.model.results import Measure, Result, Run
 from leakmatrix.model.versions import Cell, describe
 
 _Place = tuple[str, frozenset[tuple[str, str]]]
-
-
-@dataclass(frozen=True)
-class Row:
-    """One difference in one case."""
-
-    case: str
-    cell: dict[str, str]
-    """The versions that are the same on both sides."""
-    before: Result | None
-    after: Result | None
-    difference: Difference
 
 
 @dataclass(frozen=True)
@@ -43,28 +34,60 @@ class Comparison:
     def cases(self, *kinds: Kind) -> list[str]:
         return list(dict.fromkeys(row.case for row in self.rows if row.difference.kind in kinds))
 
+    @cached_property
+    def coverage(self) -> Coverage:
+        return coverage(self.rows)
+
+    @property
+    def checked(self) -> dict[Measure, list[str]]:
+        """The cases in which each measurement was compared."""
+        return self.coverage.checked
+
+    @property
+    def not_checked(self) -> dict[Measure, list[str]]:
+        """The cases of which the comparison says nothing, for each measurement."""
+        return self.coverage.not_checked
+
+    @cached_property
+    def packages(self) -> list[PackageChange]:
+        """The installed packages that differ between the sides, in any case."""
+        pairs = {(id(row.before), id(row.after)): row for row in self.rows}.values()
+        found = (package_changes(row.before, row.after) for row in pairs if row.before and row.after)
+        return sorted({change for changes in found for change in changes}, key=str)
+
     @property
     def exit_code(self) -> int:
         if self.cases(*WORSE):
             return FINDING
-        return PASSED if self.rows and self.trusted and not self.cases("unmeasured") else UNMEASURED
+        has_answer = any(row.after and row.after.status != "failed" for row in self.rows)
+        return PASSED if has_answer and self.trusted and not self.cases("unmeasured") else UNMEASURED
 
     @property
     def headline(self) -> str:
         worse, better, missing = self.cases(*WORSE), self.cases(*BETTER), self.cases("unmeasured")
+        sentences = {"Checked": self.checked, "Not checked": self.not_checked}
         if worse:
             clauses = [f"{listing(worse)} {'gets' if len(worse) == 1 else 'get'} worse"]
+        elif self.exit_code != PASSED or not self.checked:
+            clauses = ["there is not enough to tell"]
+        elif self.not_checked:
+            clauses = [f"there is no regression in {self.coverage.describe(sentences.pop('Checked'), 'or')}"]
         else:
-            clauses = ["nothing gets worse" if self.exit_code == PASSED else "there is not enough to tell"]
+            clauses = ["nothing gets worse"]
         if better:
             clauses.append(f"{listing(better)} {'gets' if len(better) == 1 else 'get'} better")
         if slower := self.cases("slightly slower"):
             clauses.append(f"slower by less than a regression: {listing(slower)}")
         if noisy := self.cases("ambiguous"):
-            clauses.append(f"timing too noisy to call: {listing(noisy)}")
+            clauses.append(f"too noisy to call: {listing(noisy)}")
+        if failing := [
+            r.case for r in self.rows if r.difference.kind == "unchanged" and not r.difference.measure
+        ]:
+            clauses.append(f"failing on both sides: {listing(list(dict.fromkeys(failing)))}")
         if missing:
             clauses.append(f"not measured on both sides: {listing(missing)}")
-        return f"From {self.before} to {self.after}, {'; '.join(clauses)}."
+        covered = (f" {title}: {self.coverage.describe(part)}." for title, part in sentences.items() if part)
+        return f"From {self.before} to {self.after}, {'; '.join(clauses)}.{''.join(covered)}"
 
 
 def compare(run: Run, start: Mapping[str, str], end: Mapping[str, str]) -> Comparison:
@@ -113,19 +136,17 @@ def compare_runs(old: Run, new: Run) -> Comparison:
     axes = {**new.axes, **old.axes}
     rows = [row for place in before for row in _rows(place, before[place], after.get(place, []), axes)]
     added = [result for place in after if place not in before for result in after[place]]
-    for result in added:
-        if result.is_finding:
-            kinds: dict[str, Kind] = {"leak": "new leak", "failed": "crash"}
-            text = f"is only in the later run: {result.reason.rstrip('.')}"
-            rows.append(
-                Row(
-                    result.case,
-                    result.cell,
-                    None,
-                    result,
-                    Difference(kinds.get(result.status, "slower"), text),
-                )
-            )
+    rows += [
+        Row(
+            result.case,
+            result.cell,
+            None,
+            result,
+            replace(found, text=f"{found.text}; only the later run has it"),
+        )
+        for result in added
+        for found in own_findings(result)
+    ]
     warnings = _warnings(rows)
     if others := [result for result in added if not result.is_finding]:
         warnings.append(f"The later run also has {count(len(others), 'result')} with nothing to compare to.")
@@ -186,7 +207,10 @@ def _warnings(rows: list[Row]) -> list[str]:
             warnings[f"The GPU differs ({old.gpu} and {new.gpu}), so timings are not compared."] = None
         if old.driver != new.driver and old.driver and new.driver:
             warnings[f"The driver differs ({old.driver} and {new.driver})."] = None
-        if old.host != new.host and row.difference.ratio:
+        if new.gpu and new.unwatched and row.difference.measure == "leak":
+            unwatched = listing(new.unwatched, limit=MAX_LISTED_IN_FULL)
+            warnings[f"{row.case} was checked for leaks without watching {unwatched}."] = None
+        if old.host != new.host and row.difference.ratio and row.difference.measure == "timing":
             warnings[f"Timings come from different hosts ({old.host} and {new.host})."] = None
         if old.case_digest != new.case_digest:
             warnings[f"{row.case} was edited between the two measurements."] = None

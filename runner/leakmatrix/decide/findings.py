@@ -1,10 +1,11 @@
-"""Writes one statement for each case that leaks, fails or slows down."""
+"""Writes one statement for each case that leaks, fails, or gets worse from one version to the next."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from leakmatrix.decide.blame import Blame, blame
+from leakmatrix.decide.differences import REGRESSIONS
 from leakmatrix.decide.leak_sentences import explanation, how_much, worst_leak
 from leakmatrix.decide.phrases import Statement, listing, sentence, state, where
 from leakmatrix.measurements.leak.compare import would_see
@@ -39,7 +40,8 @@ def findings(run: Run) -> list[Finding]:
     for case, results in groups.items():
         if bad := [result for result in results if result.is_finding]:
             control = groups.get(controls.get(case) or "", [])
-            parts = [*_leaks(results, control, run), *_failures(results, run), *_slowdowns(results)]
+            parts = [*_leaks(results, control, run), *_failures(results, run)]
+            parts += [*_regressions(results), *_slowdowns(results)]
             text = " ".join(f"{'It also' if n else case} {full}" for n, (_, full) in enumerate(parts))
             known = [result.known for result in bad if result.known is not None]
             if known:
@@ -80,6 +82,20 @@ def _slowdowns(results: list[Result]) -> Iterator[tuple[str, str]]:
         brief = f"slows down {listing(list(steps))}"
         place = f" at worst,{where([result])}" if len(slow) > 1 else ""
         yield brief, f"{brief}: a step takes {times(worst.ratio, worst.interval)}{place}."
+
+
+def _regressions(results: list[Result]) -> Iterator[tuple[str, str]]:
+    """Yields one part for each measurement, gravest first, with the newest cell's figures as the example."""
+    for measure, (_, phrase) in REGRESSIONS.items():
+        if found := [(r, each) for r in results for each in r.regressions if each.measure == measure]:
+            steps = dict.fromkeys(
+                f"from {each.axis} {each.than} to {r.cell.get(each.axis)}" for r, each in found
+            )
+            brief = f"{phrase} {listing(list(steps))}"
+            example = found[-1][0]
+            texts = [each.text for r, each in found if r is example and each.axis == found[-1][1].axis]
+            place = where([example]) if any(r is not example for r, _ in found) else ""
+            yield brief, sentence(f"{brief}:{place} it {' and '.join(texts)}")
 
 
 def _blame(bad: Sequence[Result], good: Sequence[Result], run: Run) -> Blame:

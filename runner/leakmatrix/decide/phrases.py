@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from leakmatrix.model.results import Result
+from leakmatrix.model.results import Measure, Result
 from leakmatrix.model.versions import describe
 
 MAX_LISTED = 4
@@ -35,6 +35,11 @@ def listing(items: Sequence[str], last: str = "and", limit: int = MAX_LISTED) ->
     """Joins items as "a, b and c", or as "a, b, c and 9 more"."""
     shown = list(items) if len(items) <= limit else [*items[: limit - 1], f"{len(items) - limit + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def noun_of(measure: Measure) -> str:
+    """Returns what a measurement checks, as it is written in a sentence."""
+    return "leaks" if measure == "leak" else measure
 
 
 def sentence(text: str) -> str:

@@ -20,7 +20,7 @@ __all__ = ["Statement", "Summary", "summarize"]
 class Summary:
     headline: str
     findings: list[Statement]
-    """A statement for each case that leaks, fails or slows down."""
+    """A statement for each case that has a finding."""
     changes: list[Statement]
     """The changes since the last comparable run."""
     advice: list[Statement]
@@ -43,7 +43,7 @@ def _headline(run: Run, found: list[Finding]) -> str:
     measured = sum(result.is_measured for result in run.results)
     if not run.trusted:
         return "This run cannot be trusted: a self-check gave the wrong answer."
-    if not measured:
+    if not measured and not found:
         return "Nothing was measured."
     if fresh := [finding.brief for finding in found if not finding.known]:
         shown, hidden = fresh[:_MAX_HEADLINE_CASES], fresh[_MAX_HEADLINE_CASES:]

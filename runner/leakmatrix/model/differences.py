@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from leakmatrix.model.results import Measure
+
 Kind = Literal[
     "crash", "changed output", "new leak", "worse leak", "more memory", "slower", "unmeasured", "ambiguous",
     "fixed", "smaller leak", "less memory", "faster", "slightly slower", "unchanged",
@@ -25,3 +27,5 @@ class Difference:
     """For a measured quantity, its value after over its value before."""
     interval: tuple[float, float] | None = None
     """The confidence interval of `ratio`."""
+    measure: Measure | None = None
+    """The measurement that found it. A failure, or a side that did not run, belongs to none."""

@@ -23,9 +23,7 @@ def leak_differences(before: Result, after: Result) -> list[Difference]:
     if old is None or new is None:
         if old == new or found:
             return found
-        return [
-            Difference("unmeasured", f"was only timed {'before' if new else 'after'}, not checked for leaks")
-        ]
+        return [Difference("unmeasured", f"was not checked for leaks {'before' if new else 'after'}")]
     if new == "leak" and old != "leak" and not after.leaks:
         return [Difference("new leak", "leaks")]
     found += _leaks(before, after)
