@@ -1,7 +1,7 @@
 import pytest
 
-from leakmatrix.model.results import Leak
-from leakmatrix.render.marks import causes, mark_of
+from leakmatrix.model.results import Leak, Regression
+from leakmatrix.render.marks import causes, finding_kinds, mark_of
 from tests.builders import make_result, make_timing
 
 HEAP = Leak(resource="heap", per_iteration=124)
@@ -34,3 +34,11 @@ def test_clean_is_only_plain_when_everything_was_watched():
 def test_a_symptom_goes_with_its_cause_or_stands_alone():
     assert causes(make_result(leaks=[EVENT, HEAP, COST])) == [(EVENT, [COST]), (HEAP, [])]
     assert causes(make_result(leaks=[COST])) == [(COST, [])]
+
+
+def test_a_regression_of_memory_or_output_is_not_called_slower():
+    found = [Regression(measure=name, axis="mylib", than="0.9", text="") for name in ("memory", "output")]
+    assert mark_of(make_result(regressions=found[:1])).kind.word == "more memory"
+    kinds = finding_kinds(make_result(status="leak", regressions=found))
+    assert [kind.word for kind in kinds] == ["leak", "output differs", "more memory"]
+    assert mark_of(make_result(measured=["memory"])).kind.word == "measured"

@@ -14,7 +14,7 @@ from leakmatrix.model.versions import describe
 
 @dataclass(frozen=True)
 class Kind:
-    """What a square shows: a status, or one of the two outcomes of timing that a status hides."""
+    """What a square shows: a status, or an outcome of the other measurements that a status hides."""
 
     key: str
     symbol: str
@@ -27,11 +27,14 @@ KINDS = {
     for kind in (
         Kind("leak", "▲", "leak", "keeps growing"),
         Kind("failed", "✕", "failed", "crashed, hung or logged errors"),
+        Kind("output", "≠", "output differs", "from that of the version before"),
+        Kind("memory", "■", "more memory", "than the version before"),
         Kind("slower", "◆", "slower", "than the version before"),
         Kind("error", "!", "error", "could not be measured"),
         Kind("inconclusive", "?", "inconclusive", "too few or too noisy samples"),
         Kind("skipped", "○", "skipped", "cannot apply here"),
         Kind("timed", "◷", "timed only", "not checked for leaks"),
+        Kind("measured", "◇", "measured", "but not checked for leaks"),
         Kind("bounded", "≈", "bounded", "grew, then stopped"),
         Kind("clean", "✓", "clean", "nothing grows"),
     )
@@ -65,11 +68,22 @@ class Mark:
     """The size of a leak from 1 to 4, or 0 for any other result."""
 
 
+def finding_kinds(result: Result) -> list[Kind]:
+    """Returns each kind of finding that a result has, worst first."""
+    if not result.is_finding:
+        return []
+    keys: set[str] = {result.status} & {"leak", "failed"}
+    keys |= {"slower" if each.measure == "timing" else each.measure for each in result.regressions}
+    if result.timing and result.timing.slower:
+        keys.add("slower")
+    return [kind for key, kind in KINDS.items() if key in keys]
+
+
 def kind_of(result: Result) -> Kind:
-    if result.status in ("clean", "bounded", "inconclusive") and result.is_finding:
-        return KINDS["slower"]
+    if kinds := finding_kinds(result):
+        return kinds[0]
     if result.status == "clean" and "leak" not in result.measured:
-        return KINDS["timed"]
+        return KINDS["timed" if set(result.measured) <= {"timing"} else "measured"]
     return KINDS[result.status]
 
 

@@ -25,11 +25,14 @@ _MAX_LINE_CHARS = 2000
 _STYLES = {
     "leak": "bold red",
     "failed": "bold magenta",
+    "output": "bold magenta",
+    "memory": "bold yellow",
     "slower": "bold yellow",
     "error": "yellow",
     "inconclusive": "yellow",
     "skipped": "dim",
     "timed": "blue",
+    "measured": "blue",
     "bounded": "cyan",
     "clean": "green",
 }
