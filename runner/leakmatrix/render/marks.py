@@ -72,7 +72,7 @@ def finding_kinds(result: Result) -> list[Kind]:
     """Returns each kind of finding that a result has, worst first."""
     if not result.is_finding:
         return []
-    keys: set[str] = {result.status} & {"leak", "failed"}
+    keys: set[str] = {result.status} if result.status in ("leak", "failed") else set()
     keys |= {"slower" if each.measure == "timing" else each.measure for each in result.regressions}
     if result.timing and result.timing.slower:
         keys.add("slower")

@@ -59,7 +59,8 @@ class CellServer:
         if not ending:
             return reply
         ending.log = self._workdir.as_original(ending.log)
-        for owner in (reply, getattr(reply, "trace", None)):
+        trace: Any = getattr(reply, "trace", None)
+        for owner in (reply, trace):
             if owner and getattr(owner, "descriptor", None):
                 owner.descriptor = self._workdir.as_original(owner.descriptor)
         if getattr(ending, "problem", None):
