@@ -1,5 +1,5 @@
 from leakmatrix.decide.recommend import recommend_move, recommend_newest
-from leakmatrix.measurements.timing.statistics import mark_slowdowns
+from leakmatrix.measurements.timing.compare import mark_slowdowns
 from tests.builders import make_result, make_run, make_timing
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from leakmatrix.decide.summary import summarize
-from leakmatrix.measurements.timing.statistics import mark_slowdowns
+from leakmatrix.measurements.timing.compare import mark_slowdowns
 from leakmatrix.model.results import CaseInfo, Leak, Loaded
 from tests.builders import make_result, make_run, make_timing
 

@@ -3,11 +3,11 @@ from collections import Counter
 
 import pytest
 
+from leakmatrix.measurements.timing.compare import mark_slowdowns
 from leakmatrix.measurements.timing.statistics import (
     Round,
     compare_timings,
     last_step,
-    mark_slowdowns,
     summarize_rounds,
 )
 from tests.builders import make_result, make_timing

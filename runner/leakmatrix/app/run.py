@@ -22,9 +22,9 @@ from leakmatrix.render.outputs import write_reports
 from leakmatrix.spec.matrix import Matrix
 from leakmatrix.stacks.lock import Entries, lock_path, read_lock, write_lock
 from leakmatrix.store.folder import RunFolder, Selection, StoredJob, open_run_folder
-from leakmatrix.store.runs import load_runs
+from leakmatrix.store.recent import earlier_runs
 
-__all__ = ["Interrupted", "RunOptions", "earlier_runs", "run_matrix"]
+__all__ = ["Interrupted", "RunOptions", "run_matrix"]
 
 _WRITING_SHARE = 0.05
 """The most time that rewriting results.json may take while a run goes on."""
@@ -52,7 +52,7 @@ def run_matrix(matrix: Matrix, options: RunOptions | None = None, progress: Prog
         plan = make_plan(matrix, selection.cases, selection.only)
         collected = collect_tests(plan, lambda: _pool(options, locked))
         with closing(_pool(options, locked)) as pool:
-            recorder = _Recorder(collected, options, folder, pool)
+            recorder = _Recorder(collected, options, folder, pool, bool(selection.cases or selection.only))
             folder.begin(recorder.run(), selection)
             try:
                 recorder.measure(progress)
@@ -75,10 +75,6 @@ def _undisturbed() -> Iterator[None]:
             signal.signal(stop, handler)
 
 
-def earlier_runs(run: Run, out: Path) -> list[Run]:
-    return [other for other in load_runs(out) if other.id < run.id]
-
-
 def _pool(options: RunOptions, locked: Entries) -> Pool:
     if not options.scheduler:
         return HostPool(options, locked)
@@ -91,10 +87,12 @@ def _pool(options: RunOptions, locked: Entries) -> Pool:
 class _Recorder:
     """Hands the jobs to the pool, and stores each result as it arrives."""
 
-    def __init__(self, collected: Collected, options: RunOptions, folder: RunFolder, pool: Pool) -> None:
+    def __init__(
+        self, collected: Collected, options: RunOptions, folder: RunFolder, pool: Pool, is_narrowed: bool
+    ) -> None:
         plan, failures = collected.plan, collected.failures
         self._plan, self._options, self._folder, self._pool = plan, options, folder, pool
-        self._empty = empty_run(plan, folder.path.name, folder.started)
+        self._empty = empty_run(plan, folder.path.name, folder.started, is_narrowed)
         self._division = divide(plan.jobs, pool.gpu_models, pool.no_gpu_reason, folder.finished, failures)
         self._results = {key: annotate(r, plan, options) for key, r in self._division.settled.items()}
         self._kept_checks: list[str] = []

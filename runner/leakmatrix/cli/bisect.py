@@ -15,7 +15,7 @@ from leakmatrix.decide.outcome import PASSED, UNMEASURED
 from leakmatrix.decide.phrases import MAX_LISTED_IN_FULL, count, listing
 from leakmatrix.decide.search_space import SearchSpace, choose_search_space
 from leakmatrix.model.errors import UsageError
-from leakmatrix.model.results import Result
+from leakmatrix.model.results import Measure, Result
 from leakmatrix.model.versions import describe
 from leakmatrix.spec.reader import read_matrix
 
@@ -29,10 +29,20 @@ Published = Annotated[
     ),
 ]
 Find = Annotated[
-    Aspect | None, typer.Option(help="The change to look for; by default leak, rate, then timing.")
+    Aspect | None, typer.Option(help="The change to look for; by default each that the case measures.")
 ]
 
-_ASPECTS = {"leak": [Aspect.leak, Aspect.rate], "timing": [Aspect.timing]}
+_ASPECTS: dict[Measure, list[Aspect]] = {
+    "leak": [Aspect.leak, Aspect.rate],
+    "output": [Aspect.output],
+    "memory": [Aspect.memory],
+    "timing": [Aspect.timing],
+}
+_SAME = {
+    Aspect.timing: "is as fast",
+    Aspect.memory: "needs as much memory",
+    Aspect.output: "returns the same",
+}
 
 
 def bisect(
@@ -47,14 +57,14 @@ def bisect(
     offline: options.Offline = False,
     as_json: options.Json = False,
 ) -> None:
-    """Find the version of one axis at which a case starts or stops leaking, or changes speed."""
+    """Find the version of one axis at which the leak, speed, memory or output of a case changes."""
     if offline and published:
         raise UsageError(
             "--published needs the network", "With --offline, list the versions in the matrix file."
         )
     space = choose_search_space(read_matrix(file), axis, cases or (), parse_selector(only), published)
-    if find and find is not Aspect.failure:
-        space = space.measuring("timing" if find is Aspect.timing else "leak")
+    for name in [name for name, aspects in _ASPECTS.items() if find in aspects]:
+        space = space.measuring(name)
     folders: dict[str, Path] = {}
 
     def measure(versions: Sequence[str]) -> dict[str, Result]:
@@ -106,11 +116,13 @@ def _sentences(space: SearchSpace, bisection: Bisection, searches: list[Search])
     for search in [search for search in searches if search.aspect is not Aspect.rate or len(searches) == 1]:
         if len(search.compared) < 2:
             yield f"Cannot search for a {search.aspect} change: fewer than two versions gave an answer."
+        elif search.ambiguous and search.aspect is not Aspect.timing:
+            yield f"The {search.aspect} cannot be compared: there is none, or it varies too much."
         elif search.ambiguous:
             yield "The timings are too noisy to call. Give the case more `rounds`, or use a quieter machine."
         else:
             status = bisection.tried[search.compared[0]].status
-            same = "is as fast" if search.aspect is Aspect.timing else f"has one verdict ({status})"
+            same = _SAME.get(search.aspect, f"has one verdict ({status})")
             yield f"No change: {space.case.name} {same} with {space.axis} {_all(search.compared)}."
 
 

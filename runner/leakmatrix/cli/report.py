@@ -10,7 +10,8 @@ from leakmatrix.cli import options
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.render.outputs import write_reports
 from leakmatrix.render.terminal import plain, print_run
-from leakmatrix.store.runs import find_run, load_run, load_runs
+from leakmatrix.store.recent import earlier_runs
+from leakmatrix.store.runs import find_run, load_run
 
 Stored = Annotated[
     Path | None,
@@ -24,7 +25,7 @@ def report(run: Stored = None, out: options.Out = options.REPORTS) -> None:
         run = out / run
     file = find_run(run or out).resolve()
     stored = load_run(file)
-    earlier = [other for other in load_runs(file.parent.parent) if other.id < stored.id]
+    earlier = earlier_runs(stored, file.parent.parent)
     try:
         page = write_reports(stored, file.parent, earlier)
     except OSError as error:

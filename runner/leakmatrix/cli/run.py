@@ -22,6 +22,7 @@ from leakmatrix.render.outputs import PAGE
 from leakmatrix.render.terminal import print_run
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.store.folder import to_json
+from leakmatrix.store.recent import earlier_runs
 from leakmatrix.store.retention import prune_runs
 
 
@@ -69,7 +70,7 @@ def run(
             done = running.run_matrix(matrix, settings, report)
     except running.Interrupted as stop:
         done, interrupted = stop.run, True
-    earlier = running.earlier_runs(done, out)
+    earlier = earlier_runs(done, out) if webhook or fail_on == "new" or not as_json else []
     if as_json:
         sys.stdout.write(to_json(done))
     else:
@@ -79,7 +80,7 @@ def run(
         say("Stopped. Finish the run with --resume.", "yellow", err)
         raise typer.Exit(options.EXIT_INTERRUPTED)
     if webhook and (findings := new_findings(done, earlier)):
-        notify(webhook, done, findings)
+        notify(webhook, done, findings, earlier)
     if keep := keep or matrix.keep:
         prune_runs(out, keep)
     raise typer.Exit(exit_code(done, earlier, fail_on.value))

@@ -29,8 +29,9 @@ def newest_statements(combinations: Combinations) -> list[Statement]:
         text = f"{lead} with no finding: {describe(cell) or 'the only one'}."
         if known := _names(combinations.findings(cell)):
             text += f" It has the known findings of {known}."
-        if timed := _names([r for r in results if r.status == "clean" and "leak" not in r.measured]):
-            text += f" Only timed, not checked for leaks: {timed}."
+        if others := [r for r in results if r.status == "clean" and "leak" not in r.measured]:
+            is_timed = all(result.measured == ["timing"] for result in others)
+            text += f" {'Only timed, not' if is_timed else 'Not'} checked for leaks: {_names(others)}."
         if combinations.unmeasured and not statements:
             text += f" Not measured: {listing(combinations.unmeasured)}."
         statements.append(state(text, results))

@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from leakmatrix.decide.differences import has_value
 from leakmatrix.measurements.leak.compare import leak_differences
+from leakmatrix.measurements.memory.compare import memory_differences
+from leakmatrix.measurements.output.compare import output_differences
+from leakmatrix.measurements.timing.compare import describe_change
 from leakmatrix.measurements.timing.statistics import Change, compare_timings
 from leakmatrix.model.results import Result, outcome_of
-from leakmatrix.model.units import duration, times
 
 Measure = Callable[[Sequence[str]], dict[str, Result]]
 """Measures these versions together, in one run."""
@@ -22,6 +25,16 @@ class Aspect(StrEnum):
     rate = "rate"
     timing = "timing"
     failure = "failure"
+    memory = "memory"
+    output = "output"
+
+
+_COMPARED = {Aspect.memory: memory_differences, Aspect.output: output_differences}
+_SIDES = {
+    "more memory": ("small", "large"),
+    "less memory": ("large", "small"),
+    "changed output": ("old", "new"),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,7 @@ class Search:
     unanswered: list[str]
     """The versions that were tried and gave no answer."""
     ambiguous: list[tuple[str, str]]
-    """Pairs whose timings were too noisy to call."""
+    """Pairs that were too noisy to call."""
 
     @property
     def is_settled(self) -> bool:
@@ -157,6 +170,10 @@ class _Searcher:
             return result.is_measured
         if self._aspect is Aspect.timing:
             return result.timing is not None and result.status != "failed"
+        if self._aspect is Aspect.memory:
+            return has_value(result, "memory")
+        if self._aspect is Aspect.output:
+            return has_value(result, "output")
         return outcome_of(result) in ("pass", "leak")
 
     def _change(self, low: int, high: int, old: Result, new: Result) -> Boundary | None:
@@ -168,13 +185,24 @@ class _Searcher:
             if not change.is_large:
                 return None
             was, becomes = ("fast", "slow") if change.ratio > 1 else ("slow", "fast")
-            span = f"{duration(old.timing.median_s)} to {duration(new.timing.median_s)}"
             return Boundary(
-                last, first, was, becomes, f"takes {times(change.ratio, change.interval)}, {span}", change
+                last, first, was, becomes, describe_change(change, old.timing, new.timing), change
             )
+        if self._aspect in _COMPARED:
+            return self._value_change(last, first, old, new)
         texts = [found.text for found in leak_differences(old, new) if found.kind != "unchanged"]
         status = "failed" if self._aspect is Aspect.failure else "leak"
         differs = (
             bool(texts) if self._aspect is Aspect.rate else (old.status == status) != (new.status == status)
         )
         return Boundary(last, first, old.status, new.status, " and ".join(texts)) if differs else None
+
+    def _value_change(self, last: str, first: str, old: Result, new: Result) -> Boundary | None:
+        found = list(_COMPARED[self._aspect](old, new))
+        if changes := [each for each in found if each.kind in _SIDES]:
+            return Boundary(
+                last, first, *_SIDES[changes[0].kind], " and ".join(each.text for each in changes)
+            )
+        if not found or any(each.kind != "unchanged" for each in found):
+            self._ambiguous.append((last, first))
+        return None

@@ -8,15 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from leakmatrix.decide.differences import REGRESSIONS, has_value, measured_differences, version_findings
 from leakmatrix.decide.history import History, what_changed
+from leakmatrix.decide.known import excess, stale_entries
 from leakmatrix.decide.phrases import Statement, sentence, state, where
 from leakmatrix.measurements.leak.compare import leak_differences
+from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.model.differences import WORSE, Difference
 from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Result, Run, outcome_of
-from leakmatrix.model.units import times
 
-_RECENT_TIMED_RUNS = 3
+_RECENT_RUNS = 3
 """A regression is new if none of this many runs had it.
 
 One would be too few, because a partial run may lack the version to compare with.
@@ -26,9 +28,12 @@ _LABELS = {
     "crash": "New",
     "new leak": "New",
     "slower": "New",
+    "changed output": "New",
+    "more memory": "New",
     "worse leak": "Worse",
     "fixed": "Fixed",
     "smaller leak": "Better",
+    "less memory": "Better",
 }
 
 
@@ -61,15 +66,13 @@ def result_changes(run: Run, earlier: Sequence[Run]) -> list[ResultChange]:
     return [
         item
         for result in run.results
-        if result.is_measured
-        for past in [history.results(result)[::-1]]
-        for item in (*_leak_changes(result, past), *_timing_changes(result, past))
+        for item in _changes_of(result, history.results(result)[::-1], run)
         if item.difference.kind in _LABELS
     ]
 
 
 def changes(run: Run, earlier: Sequence[Run]) -> list[Statement]:
-    """Returns a statement for each case and kind of change, and for each `known` entry that now passes."""
+    """Returns a statement for each case and kind of change, and for each `known` entry that is stale."""
     groups: dict[tuple[str, str, bool, bool], list[ResultChange]] = defaultdict(list)
     for item in result_changes(run, earlier) if preceding(run, earlier) else []:
         label, known = _LABELS[item.difference.kind], item.result.known is not None
@@ -77,7 +80,7 @@ def changes(run: Run, earlier: Sequence[Run]) -> list[Statement]:
             groups[label, item.result.case, known, item.before is None].append(item)
     order = list(_LABELS.values())
     statements = [_statement(groups[key]) for key in sorted(groups, key=lambda key: order.index(key[0]))]
-    return [*statements, *_obsolete_known(run)]
+    return [*statements, *stale_entries(run)]
 
 
 def _leak_changes(result: Result, past: list[Result]) -> Iterator[ResultChange]:
@@ -94,13 +97,35 @@ def _leak_changes(result: Result, past: list[Result]) -> Iterator[ResultChange]:
         yield ResultChange(result, None, Difference("new leak", text))
 
 
-def _timing_changes(result: Result, past: list[Result]) -> Iterator[ResultChange]:
-    if result.timing and (slower := result.timing.slower):
-        before = next((r for r in past if r.timing), None)
-        recent = [r.timing.slower for r in past if r.timing][:_RECENT_TIMED_RUNS]
-        if not any(old and (old.axis, old.than) == (slower.axis, slower.than) for old in recent):
-            text = f"takes {times(slower.ratio, slower.interval)} as with {slower.axis} {slower.than}"
-            yield ResultChange(result, before, Difference("slower", text))
+def _version_changes(result: Result, past: list[Result]) -> Iterator[ResultChange]:
+    """Yields the regressions against the version before that the last runs did not have."""
+    for key, difference in version_findings(result):
+        recent = [r for r in past if has_value(r, key[0])][:_RECENT_RUNS]
+        if not any(key == old for r in recent for old, _ in version_findings(r)):
+            yield ResultChange(result, recent[0] if recent else None, difference)
+
+
+def _value_changes(result: Result, past: list[Result]) -> Iterator[ResultChange]:
+    """Compares memory and output with the last run of the same case. Unlike timings, they repeat."""
+    for measurement in measurements_named(REGRESSIONS):
+        before = next((r for r in past if has_value(r, measurement.name)), None)
+        if before and has_value(result, measurement.name) and before.case_digest == result.case_digest:
+            yield from (
+                ResultChange(result, before, d) for d in measured_differences(measurement, before, result)
+            )
+
+
+def _changes_of(result: Result, past: list[Result], run: Run) -> Iterator[ResultChange]:
+    leaks = list(_leak_changes(result, past)) if result.is_measured else []
+    before = next((r for r in past if outcome_of(r)), None)
+    if before and before.known is not None and (beyond := excess(result, run)):
+        leaks = [item for item in leaks if item.is_worse] or [
+            ResultChange(result, before, Difference("worse leak", beyond))
+        ]
+    values = list(_value_changes(result, past))
+    told = {item.difference.kind for item in values}
+    yield from (*leaks, *values)
+    yield from (item for item in _version_changes(result, past) if item.difference.kind not in told)
 
 
 def _statement(items: list[ResultChange]) -> Statement:
@@ -115,14 +140,3 @@ def _statement(items: list[ResultChange]) -> Statement:
     elif changed := what_changed(first.before, first.result):
         text += f" Since the last run, {' and '.join(changed)}."
     return state(text, results)
-
-
-def _obsolete_known(run: Run) -> Iterator[Statement]:
-    passing: dict[str, list[Result]] = defaultdict(list)
-    for result in run.results:
-        if result.known is not None and outcome_of(result) == "pass" and not result.is_finding:
-            passing[result.case].append(result)
-    for case, results in passing.items():
-        yield state(
-            f"Gone: {case} passes{where(results)}, though `known` lists it. Narrow that entry.", results
-        )

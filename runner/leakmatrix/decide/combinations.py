@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
+from leakmatrix.decide.differences import version_findings
 from leakmatrix.decide.stored import case_names
 from leakmatrix.measurements.leak.compare import cures
-from leakmatrix.measurements.timing.statistics import compare_timings, timed_lines
+from leakmatrix.measurements.registry import measurements_named
+from leakmatrix.measurements.regressions import version_lines
+from leakmatrix.model.differences import WORSE
 from leakmatrix.model.results import Result, Run
 from leakmatrix.model.versions import Cell
 
@@ -55,7 +59,7 @@ class Combinations:
         """The cases that were measured nowhere. The advice does not cover them."""
         self._cases = measured
         self._ranks = VersionOrder(run.axes)
-        self._slow = {id(result) for result in _still_slow(run)}
+        self._worse = {id(result) for result in _still_worse(run)}
         self._index: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Result]]] = defaultdict(dict)
         for result in run.results:
             if result.case in measured:
@@ -70,7 +74,7 @@ class Combinations:
         return [r for shape, found in self._index.items() for r in found.get(tuple(map(cell.get, shape)), [])]
 
     def findings(self, cell: Cell) -> list[Result]:
-        return [result for result in self.results(cell) if result.is_finding or id(result) in self._slow]
+        return [result for result in self.results(cell) if result.is_finding or id(result) in self._worse]
 
     def is_fully_measured(self, cell: Cell) -> bool:
         """Returns whether every case that was measured anywhere was measured in this cell."""
@@ -112,17 +116,16 @@ class Combinations:
         return min(moves, key=lambda entry: entry[:2])[2] if moves else None
 
 
-def _still_slow(run: Run) -> Iterator[Result]:
+def _still_worse(run: Run) -> Iterator[Result]:
     """Yields the results that have a regression or inherit one.
 
-    A regression is marked only where it began, but later versions keep it until one is fast again.
+    A regression is marked only where it began, but later versions keep it until one is as good as before.
     """
-    if not any(result.timing and result.timing.slower for result in run.results):
-        return
-    for _, line in timed_lines(run.results, run.axes):
-        baseline = line[0][1]
-        for index, timing in line[1:]:
-            if compare_timings(baseline, timing).is_regression:
-                yield run.results[index]
-            else:
-                baseline = timing
+    for measurement in measurements_named({key[0] for r in run.results for key, _ in version_findings(r)}):
+        for _, line in version_lines(run.results, run.axes, attrgetter(measurement.name)):
+            baseline, *later = (run.results[index] for index in line)
+            for result in later:
+                if any(found.kind in WORSE for found in measurement.compare(baseline, result)):
+                    yield result
+                else:
+                    baseline = result

@@ -7,10 +7,10 @@ from leakmatrix.decide.phrases import noun_of
 from leakmatrix.measurements.api import Measurement
 from leakmatrix.measurements.leak.compare import leak_differences
 from leakmatrix.measurements.registry import MEASUREMENTS
+from leakmatrix.measurements.timing.compare import describe_slowdown
 from leakmatrix.model.differences import Difference, Kind
 from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Measure, Result, outcome_of
-from leakmatrix.model.units import times
 
 REGRESSIONS: dict[Measure, tuple[Kind, str]] = {
     "output": ("changed output", "changes its output"),
@@ -92,7 +92,7 @@ def version_findings(result: Result) -> Iterator[tuple[tuple[Measure, str, str],
         kind, _ = REGRESSIONS[each.measure]
         yield (each.measure, each.axis, each.than), Difference(kind, text, measure=each.measure)
     if result.timing and (slower := result.timing.slower):
-        text = f"takes {times(slower.ratio, slower.interval)} as with {slower.axis} {slower.than}"
+        text = describe_slowdown(slower, f" as with {slower.axis} {slower.than}")
         yield ("timing", slower.axis, slower.than), Difference("slower", text, measure="timing")
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from leakmatrix.decide.blame import Blame, blame
 from leakmatrix.decide.differences import REGRESSIONS
+from leakmatrix.decide.known import ceiling_advice, excess
 from leakmatrix.decide.leak_sentences import explanation, how_much, worst_leak
 from leakmatrix.decide.phrases import Statement, listing, sentence, state, where
 from leakmatrix.measurements.leak.compare import would_see
+from leakmatrix.measurements.timing.compare import describe_slowdown
 from leakmatrix.model.results import Result, Run, outcome_of
-from leakmatrix.model.units import times
 from leakmatrix.model.versions import Cell
 
 _GPU = "GPU"
@@ -48,6 +49,8 @@ def findings(run: Run) -> list[Finding]:
                 share = "" if len(known) == len(bad) else f" in {len(known)} of these {len(bad)} cells"
                 reasons = "; ".join(dict.fromkeys(filter(None, known)))
                 text += " " + sentence(f"Known{share}: {reasons}" if reasons else f"Known{share}")
+            beyond = next((phrase for result in reversed(bad) if (phrase := excess(result, run))), "")
+            text = " ".join(filter(None, [text, ceiling_advice(bad, run), beyond and f"It {beyond}."]))
             found.append(Finding(f"{case} {parts[0][0]}", state(text, bad), len(known) == len(bad)))
     return sorted(found, key=lambda finding: finding.known)
 
@@ -81,7 +84,7 @@ def _slowdowns(results: list[Result]) -> Iterator[tuple[str, str]]:
         result, worst = max(slow, key=lambda entry: entry[1].ratio)
         brief = f"slows down {listing(list(steps))}"
         place = f" at worst,{where([result])}" if len(slow) > 1 else ""
-        yield brief, f"{brief}: a step takes {times(worst.ratio, worst.interval)}{place}."
+        yield brief, f"{brief}: a step {describe_slowdown(worst, place)}."
 
 
 def _regressions(results: list[Result]) -> Iterator[tuple[str, str]]:

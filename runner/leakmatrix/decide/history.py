@@ -1,14 +1,16 @@
 """Follows one case in one cell from run to run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from leakmatrix.decide.packages import describe_packages, package_changes
+from leakmatrix.measurements.output.compare import output_differences
 from leakmatrix.measurements.timing.statistics import last_step
 from leakmatrix.model.results import Result, Run, Status, outcome_of
-from leakmatrix.model.units import duration
+from leakmatrix.model.units import duration, size
 
 Key = tuple[str, frozenset[tuple[str, str]], str | None]
 
@@ -16,6 +18,9 @@ FLIP_WINDOW = 10
 """Flips are counted over this many runs, so that an old unstable spell is soon forgotten."""
 MIN_FLIPS = 3
 """A verdict is unstable from this many unexplained changes. Two could be one fault that came and went."""
+_MAX_PACKAGES = 8
+"""A note names this many changed packages. `compare` lists them all for two runs."""
+_PEAKS = {"peak_device": "GPU memory", "peak_resident": "resident memory"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Point:
     rate: float | None
     """The rate per iteration of the resource that leaked last. It is 0 for no leak, and None if unknown."""
     median_s: float | None
+    peak_device: int | None = None
+    peak_resident: int | None = None
 
 
 @dataclass(frozen=True)
@@ -64,12 +71,10 @@ class History:
     def of(self, result: Result) -> Timeline:
         entries = self._entries.get(key_of(result), [])
         resource = next((e.result.leaks[0].resource for e in reversed(entries) if e.result.leaks), None)
-        points = [
-            Point(run.id, run.started, r.status, _rate(r, resource), r.timing.median_s if r.timing else None)
-            for run, r in entries
-        ]
+        points = [_point(entry, resource) for entry in entries]
         judged = [entry for entry in entries if outcome_of(entry.result)]
-        notes = [_since(judged), _flips(judged), _timing_step(entries)]
+        notes = [_since(judged), _flips(judged), _timing_step(entries), _output_change(entries)]
+        notes += [_memory_step(entries, field, noun) for field, noun in _PEAKS.items()]
         return Timeline(points, [note for note in notes if note])
 
 
@@ -87,11 +92,21 @@ def what_changed(before: Result, after: Result) -> list[str]:
         for axis, version in after.versions.items()
         if before.versions.get(axis, version) != version
     ]
+    named = {(before.versions.get(axis), version) for axis, version in after.versions.items()}
+    if packages := [c for c in package_changes(before, after) if (c.before, c.after) not in named]:
+        changes.append(describe_packages(packages, _MAX_PACKAGES))
     if before.driver and after.driver and before.driver != after.driver:
         changes.append(f"the driver went from {before.driver} to {after.driver}")
     if before.case_digest and after.case_digest and before.case_digest != after.case_digest:
         changes.append("the case was edited")
     return changes
+
+
+def _point(entry: _Entry, resource: str | None) -> Point:
+    run, result = entry
+    median_s = result.timing.median_s if result.timing else None
+    peaks = (getattr(result.memory, field, None) for field in _PEAKS)
+    return Point(run.id, run.started, result.status, _rate(result, resource), median_s, *peaks)
 
 
 def _rate(result: Result, resource: str | None) -> float | None:
@@ -107,7 +122,8 @@ def _cause(before: _Entry, after: _Entry) -> str:
         changes.append(f"the engine went from {before.run.engine} to {after.run.engine}")
     if changes:
         return f"In that run {' and '.join(changes)}."
-    return "The versions, the driver and the case were the same as in the run before."
+    packages = "the packages, " * bool(before.result.packages and after.result.packages)
+    return f"The versions, {packages}the driver and the case were the same as in the run before."
 
 
 def _since(judged: list[_Entry]) -> str | None:
@@ -135,13 +151,33 @@ def _flips(judged: list[_Entry]) -> str | None:
 
 
 def _timing_step(entries: list[_Entry]) -> str | None:
-    timed = [(entry, entry.result.timing.median_s) for entry in entries if entry.result.timing]
-    step = last_step([median_s for _, median_s in timed])
+    """The mean shows stalls that the median hides."""
+    timed = [(entry, entry.result.timing) for entry in entries if entry.result.timing]
+    means = [(entry, 1 / timing.steps_per_s) for entry, timing in timed if timing.steps_per_s]
+    medians = [(entry, timing.median_s) for entry, timing in timed]
+    return _step("A step", medians, duration) or _step("The mean step, stalls included,", means, duration)
+
+
+def _memory_step(entries: list[_Entry], field: str, noun: str) -> str | None:
+    peaks = [(entry, peak) for entry in entries if (peak := getattr(entry.result.memory, field, None))]
+    return _step(f"The peak of {noun}", peaks, size)
+
+
+def _step(subject: str, series: list[tuple[_Entry, float]], show: Callable[[float], str]) -> str | None:
+    step = last_step([value for _, value in series])
     if not step:
         return None
-    (before, _), (after, _) = timed[step.index - 1 : step.index + 1]
-    lasting = "" if step.index < len(timed) - 1 else ", in one run so far"
+    (before, _), (after, _) = series[step.index - 1 : step.index + 1]
+    lasting = "" if step.index < len(series) - 1 else ", in one run so far"
     return (
-        f"A step went from {duration(step.before_s)} to {duration(step.after_s)} on {after.day}{lasting}; "
+        f"{subject} went from {show(step.before_s)} to {show(step.after_s)} on {after.day}{lasting}; "
         f"runs otherwise differ by {step.noise:.1%}. {_cause(before, after)}"
     )
+
+
+def _output_change(entries: list[_Entry]) -> str | None:
+    for after, before in pairwise(entry for entry in reversed(entries) if entry.result.output):
+        for found in output_differences(before.result, after.result):
+            if found.kind == "changed output":
+                return f"Since {after.day} it {found.text}. {_cause(before, after)}"
+    return None

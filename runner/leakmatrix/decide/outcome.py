@@ -16,8 +16,11 @@ def new_findings(run: Run, earlier: Sequence[Run]) -> list[Result]:
 
 
 def exit_code(run: Run, earlier: Sequence[Run] = (), fail_on: Literal["any", "new"] = "any") -> int:
-    suspects = new_findings(run, earlier) if fail_on == "new" else run.results
-    if any(result.is_finding and result.known is None for result in suspects):
+    if (
+        new_findings(run, earlier)
+        if fail_on == "new"
+        else any(r.is_finding and r.known is None for r in run.results)
+    ):
         return FINDING
     measured = any(result.is_measured for result in run.results)
     errors = any(result.status == "error" for result in run.results)

@@ -27,6 +27,8 @@ def package_changes(before: Result, after: Result) -> list[PackageChange]:
     if not (old and new) or old == new:
         return []
     changes = [PackageChange(name, old.get(name), new.get(name)) for name in sorted(old.keys() | new.keys())]
+    # A system package is recorded only when it is loaded, so its absence says nothing.
+    changes = [change for change in changes if None not in change or not change.name.startswith("deb:")]
     return sorted((c for c in changes if c.before != c.after), key=lambda change: None in change)
 
 

@@ -25,6 +25,9 @@ class PytestDriver(StepsDriver):
     def _time(self) -> TimedRound:
         return self.session.ask(TimeRound(milliseconds=ROUND_MS, test=self._tests[0]))
 
+    def output_round(self) -> None:
+        """A test returns nothing."""
+
     def reword(self, result: Result) -> Result:
         """A test that passes once has not failed, but one call shows no leak either."""
         subject, _, message = result.reason.partition(_FAILED_WHEN_REPEATED)

@@ -1,8 +1,10 @@
 """Drives a server with batches of its load. Each request counts as a step."""
 
+from collections.abc import Sequence
+
 from leakmatrix.drivers.api import ROUND_MS, ReadyCase
 from leakmatrix.drivers.steps import StepsDriver
-from leakmatrix.model.results import Result
+from leakmatrix.model.results import GpuWork, Result
 from leakmatrix.model.samples import Recording, TimedRound
 from leakmatrix.probe.protocol import Goal, RunServer, TimeServer
 
@@ -17,6 +19,13 @@ class ServerDriver(StepsDriver):
 
     def _time(self) -> TimedRound:
         return self.session.ask(TimeServer(load=self.settings.load or "", milliseconds=ROUND_MS))
+
+    def gpu_work(self) -> Sequence[GpuWork]:
+        """A server is timed from outside."""
+        return []
+
+    def output_round(self) -> None:
+        """A server returns nothing."""
 
     def reword(self, result: Result) -> Result:
         if result.status in ("failed", "skipped", "error") and not result.leaks:

@@ -1,13 +1,17 @@
 """Drives a program that takes {iterations}, by running it once for each count."""
 
 from leakmatrix.drivers.api import ROUND_MS, Driver, Durations, ReadyCase
-from leakmatrix.model.samples import SWEEP, Recording, Samples
-from leakmatrix.probe.protocol import Goal, RunProgram, TimeRound
+from leakmatrix.model.samples import SWEEP, OutputRound, Recording, Samples, WeighedRound
+from leakmatrix.probe.protocol import Goal, RecordOutput, RunProgram, TimeRound
 
 _MAX_TIMED_ITERATIONS = 1 << 24
 """A program whose time has not risen by this count ignores {iterations}."""
 _GROWTH_FACTOR = 4
 """Few runs then reach a count that is long enough to time."""
+_WEIGHED_ITERATIONS = 32
+"""A program cannot be stopped part of the way, so it is weighed with a count that a slow one bears."""
+_OUTPUT_ITERATIONS = 2
+"""The second shows an error that needs state from the first."""
 
 
 class SweepDriver(Driver):
@@ -47,3 +51,9 @@ class SweepDriver(Driver):
             count *= _GROWTH_FACTOR
         self._timed_iterations = count
         return Durations(first, [added / (count - 1)], [], timed.ending, sorted(libraries))
+
+    def output_round(self) -> OutputRound | None:
+        return self.session.ask(RecordOutput(iterations=_OUTPUT_ITERATIONS))
+
+    def weigh_round(self, steps: int | None, *, with_ledger: bool) -> WeighedRound:
+        return self._weigh(self.settings.iterations or _WEIGHED_ITERATIONS, None, with_ledger)

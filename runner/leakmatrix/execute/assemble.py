@@ -7,13 +7,14 @@ from leakmatrix.execute import controls
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.measurements.registry import MEASUREMENTS
 from leakmatrix.model.bundled import own_version
+from leakmatrix.model.known import known_reason
 from leakmatrix.model.results import CaseInfo, Known, Result, Run
 from leakmatrix.model.versions import Cell, cell_matches, is_floating, select
 from leakmatrix.plan.jobs import Plan
 from leakmatrix.spec.matrix import is_part_of
 
 
-def empty_run(plan: Plan, run_id: str, started: str) -> Run:
+def empty_run(plan: Plan, run_id: str, started: str, is_narrowed: bool = False) -> Run:
     cases = [
         CaseInfo(
             name=c.name, needs=list(c.needs), summary=c.settings.summary or "", control=c.settings.control
@@ -24,6 +25,7 @@ def empty_run(plan: Plan, run_id: str, started: str) -> Run:
         id=run_id,
         started=started,
         complete=False,
+        is_narrowed=is_narrowed,
         leakmatrix=own_version(),
         matrix=plan.matrix.file.name,
         axes=plan.axes,
@@ -40,11 +42,19 @@ def annotate(result: Result, plan: Plan, options: RunOptions) -> Result:
     words += [word for axis, label in result.cell.items() for word in ("--only", f"{axis}={label}")]
     words += ["--engine", options.engine] * (options.engine != "auto") + ["--offline"] * options.offline
     versions = result.versions | result.cell
-    entries = (
-        e for e in plan.matrix.known if _names(e, result) and _covers(e, versions, result.versions, plan)
-    )
-    known = next((entry.reason for entry in entries), "planted" if controls.is_planted(result.case) else None)
-    return result.model_copy(update={"command": shlex.join(words), "known": known})
+    entries = [
+        index
+        for index, entry in enumerate(plan.matrix.known)
+        if _names(entry, result) and _covers(entry, versions, result.versions, plan)
+    ]
+    result = result.model_copy(update={"command": shlex.join(words), "known_entries": entries})
+    return _with_known(result, plan.matrix.known)
+
+
+def _with_known(result: Result, known: Sequence[Known]) -> Result:
+    reason = known_reason(result, [known[index] for index in result.known_entries])
+    reason = reason or ("planted" if controls.is_planted(result.case) else None)
+    return result if reason == result.known else result.model_copy(update={"known": reason})
 
 
 def _names(entry: Known, result: Result) -> bool:
@@ -68,7 +78,7 @@ def with_results(run: Run, order: Iterable[str], results: Mapping[str, Result]) 
     for measurement in MEASUREMENTS:
         marked = measurement.mark_regressions(marked, run.axes)
     update = {
-        "results": list(marked),
+        "results": [_with_known(result, run.known) if result.known_entries else result for result in marked],
         "controls": [result for result in ordered if controls.is_self_check(result)],
         "trusted": not any(map(controls.gave_wrong_answer, ordered)),
     }

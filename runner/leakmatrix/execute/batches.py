@@ -1,6 +1,5 @@
 """Sorts a plan's jobs into those that are settled without running, and batches to run."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ from leakmatrix.execute.outcomes import Batch, case_digest, make_result
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
 from leakmatrix.spec.matrix import Case
-from leakmatrix.stacks.cache import digest
+from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.imports import imported_files
 from leakmatrix.stacks.packages import package_lines
 from leakmatrix.stacks.recipes import case_files
@@ -124,6 +123,6 @@ def _code_digest(case: Case) -> str:
     is_bundled = case.components is not None  # It imports only libraries by name, so nothing is guessed.
     for file in imported_files(case, guess=not is_bundled):
         if file.resolve() not in covered:
-            with suppress(OSError), file.open("rb") as stream:
-                further[os.path.relpath(file, case.root)] = hashlib.file_digest(stream, "sha256").hexdigest()
+            with suppress(OSError):
+                further[os.path.relpath(file, case.root)] = Cache().file_hash(file)
     return digest(case_digest(case), further) if further else case_digest(case)

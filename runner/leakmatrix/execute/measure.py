@@ -20,7 +20,7 @@ from leakmatrix.model.errors import LeakmatrixError, NotApplicableError, Transie
 from leakmatrix.model.redact import redact
 from leakmatrix.model.results import Result
 from leakmatrix.plan.jobs import Job
-from leakmatrix.probe.protocol import ListTests
+from leakmatrix.probe.protocol import ListPackages, ListTests
 from leakmatrix.spec.suites import cases_of
 
 log = logging.getLogger(__name__)
@@ -169,7 +169,10 @@ def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
     for measurement in work.measurements:
         result = measurement.judge(result)
     result = driver_for(work.cell).reword(result)
-    loaded = check_loaded(host, work.cell, {path for each in work.measurements for path in each.libraries})
+    libraries = sorted({path for each in work.measurements for path in each.libraries})
+    loaded = check_loaded(host, work.cell, libraries)
+    with_python = work.job.case.kind in ("python", "command")
+    packages = work.cell.session.ask(ListPackages(libraries=libraries, with_python=with_python)).versions
     reported = {library.axis: library.version for library in loaded if library.axis and library.version}
     stack, settings = work.cell.prepared.stack, work.cell.settings
     update = {
@@ -177,6 +180,7 @@ def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
         "log": redact(result.log, settings.env),
         "measured": settings.measure if result.status not in ("skipped", "error") else [],
         "versions": stack.versions | {axis: reported[axis] for axis in stack.in_image if axis in reported},
+        "packages": packages,
         "loaded": loaded,
         "host": host.name,
         "case_digest": case_digest(work.job.case),

@@ -1,7 +1,6 @@
 """What comes of a job."""
 
 import errno
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +13,7 @@ from leakmatrix.model.samples import Samples
 from leakmatrix.plan.jobs import Job
 from leakmatrix.probe.session import CellError
 from leakmatrix.spec.matrix import Case
-from leakmatrix.stacks.cache import digest
+from leakmatrix.stacks.cache import Cache, digest
 from leakmatrix.stacks.recipes import case_files
 
 
@@ -37,10 +36,10 @@ class Outcome:
 
 
 def case_digest(case: Case) -> str:
-    contents = []
+    contents, cache = [], Cache()
     for file in case_files(case):
-        with suppress(OSError), file.open("rb") as stream:
-            contents.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        with suppress(OSError):
+            contents.append(cache.file_hash(file))
     settings = case.settings.model_dump(exclude_defaults=True, exclude={"path", "summary", "control", "env"})
     return digest(
         contents,

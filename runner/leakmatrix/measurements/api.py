@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Self
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.drivers.registry import driver_for
 from leakmatrix.engines.gpus import Gpu
+from leakmatrix.measurements.endings import failure, not_measurable
 from leakmatrix.model.differences import Difference
 from leakmatrix.model.results import Measure, Result
-from leakmatrix.model.samples import Samples
+from leakmatrix.model.samples import Ending, Samples
+
+_NO_LEAKS = "Leaks were not measured."
 
 
 class Measurement(ABC):
@@ -47,3 +51,24 @@ class Measurement(ABC):
     def mark_regressions(results: Sequence[Result], axes: Mapping[str, Sequence[str]]) -> Sequence[Result]:
         """Returns a run's results with the findings that only show from one version to the next."""
         return results
+
+    @property
+    def _has_used_gpu(self) -> bool:
+        return self.settings.gpu and any(
+            PurePath(path).name.startswith("libcuda.so") for path in self.libraries
+        )
+
+    def _reported(self, result: Result, sentence: str, ending: Ending) -> Result:
+        """Adds a sentence to the reason. One that says nothing about leaks ends by saying so."""
+        if "leak" in self.settings.measure or result.status in ("failed", "skipped", "error"):
+            return result.model_copy(update={"reason": f"{result.reason} {sentence}"})
+        reason = f"{result.reason.removesuffix(_NO_LEAKS)}{sentence} {_NO_LEAKS}"
+        return result.model_copy(update={"reason": reason, "log": ending.log})
+
+    @staticmethod
+    def _failed(result: Result, ending: Ending) -> Result:
+        """Reports a process that ended badly. A finding or an error of an earlier measurement stands."""
+        if result.status in ("leak", "failed", "skipped", "error"):
+            return result
+        status, reason = not_measurable(ending) or ("failed", failure(ending))
+        return result.model_copy(update={"status": status, "reason": reason, "log": ending.log})

@@ -10,6 +10,7 @@ FORMAT = 1
 
 Status = Literal["clean", "bounded", "leak", "inconclusive", "failed", "skipped", "error"]
 Measure = Literal["leak", "timing", "memory", "output"]
+Statistic = Literal["median", "mean", "p95"]
 
 
 class Frame(Record):
@@ -90,6 +91,19 @@ class Slowdown(Record):
     than: str
     ratio: float
     interval: tuple[float, float]
+    statistic: Statistic = "median"
+    """Which duration of a step `ratio` compares."""
+    why: str = ""
+    """A phrase about the stalls, kernels, copies or calls that explain it."""
+
+
+class GpuWork(Record):
+    """One kernel, kind of copy or CUDA call, in an average step."""
+
+    kind: Literal["kernel", "copy", "call"]
+    name: str
+    per_step: float
+    seconds: float
 
 
 class Timing(Record):
@@ -110,6 +124,21 @@ class Timing(Record):
     slower: Slowdown | None = None
     steps_per_s: float | None = None
     """The work done in a second, stalls included."""
+    means_s: list[float] = []
+    tails_s: list[float] = []
+    """These are the mean and the 95th percentile of each round, where steps are timed one by one."""
+    gpu_work: list[GpuWork] = []
+    """What CUPTI recorded in a further round, longest first."""
+
+
+class PeakLevels(Record):
+    """The peaks of one process tree, in bytes. One that was not measured is null."""
+
+    steps: int | None = None
+    """How many steps had run by then."""
+    device: int | None = None
+    resident: int | None = None
+    pools: dict[str, int] = {}
 
 
 class Memory(Record):
@@ -120,6 +149,12 @@ class Memory(Record):
     peak_resident: int | None = None
     peak_pools: dict[str, int] = {}
     """The most live bytes in each pool, such as torch."""
+    steps: int | None = None
+    """The steps or requests in a round. It is null for a program with its own loop."""
+    rounds: list[PeakLevels] = []
+    """The peaks of each fresh process. The figures above are their medians."""
+    earlier: list[PeakLevels] = []
+    """The peaks after fewer steps, wherever they rose afterwards."""
 
 
 class Regression(Record):
@@ -173,7 +208,9 @@ class Result(Record):
     measured: list[Measure] = []
     """A `clean` result without "leak" here says nothing about leaks."""
     known: str | None = None
-    """The reason from the matrix file's `known`, if an entry covers this case and cell."""
+    """The reason from the matrix file's `known`, if its entries cover all that was found."""
+    known_entries: list[int] = []
+    """The places in the run's `known` of the entries for this case and cell, also if it exceeds them."""
     versions: dict[str, str] = {}
     """The exact version that each axis resolved to."""
     packages: dict[str, str] = {}
@@ -199,9 +236,12 @@ class Result(Record):
     @property
     def is_finding(self) -> bool:
         """A leak, a failure or a regression, whether or not it is known."""
-        return self.status in ("leak", "failed") or bool(
-            self.regressions or (self.timing and self.timing.slower)
-        )
+        return self.status in ("leak", "failed") or self.has_regression
+
+    @property
+    def has_regression(self) -> bool:
+        """Whether its timing, memory or output is worse than with the version before."""
+        return bool(self.regressions or (self.timing and self.timing.slower))
 
     @property
     def is_measured(self) -> bool:
@@ -225,6 +265,14 @@ class Known(Record):
     case: str
     when: dict[str, list[str]] = {}
     reason: str = ""
+    up_to: dict[Resource, float] = {}
+    """The largest rates that it covers. If there are any, it covers no other resource."""
+    site: str | None = None
+    """A pattern for where the leaks that it covers are made."""
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.up_to or self.site)
 
 
 class Run(Record):
@@ -236,6 +284,8 @@ class Run(Record):
     started: str
     """UTC, in ISO 8601."""
     complete: bool = True
+    is_narrowed: bool | None = None
+    """Whether --case or --only left out a part of the matrix. It is null if that is not known."""
     leakmatrix: str = ""
     matrix: str = ""
     """The matrix file's name."""

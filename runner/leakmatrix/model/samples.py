@@ -9,7 +9,8 @@ from leakmatrix.model.holders import Holder
 from leakmatrix.model.pools import PoolLine, PoolSeries
 from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
-from leakmatrix.model.results import Frame as Frame  # The cell names it through this module.
+from leakmatrix.model.results import Frame as Frame
+from leakmatrix.model.results import GpuWork, PeakLevels  # The cell names it through this module.
 
 Count = Annotated[int, Field(ge=-(1 << 63), le=1 << 63)]
 Measure = Annotated[float, Field(ge=0, le=1e18)]
@@ -265,9 +266,26 @@ class Samples(Record):
     """For a sweep, one more run with stacks taken."""
 
 
+class WeighedRound(Record):
+    peaks: Annotated[list[PeakLevels], Field(min_length=1)]
+    """The peaks after ever more steps. The last include the end of the process."""
+    ending: Ending
+    libraries: list[str] = []
+
+
+class OutputRound(Record):
+    path: str
+    """The cell's file that holds the results, until the next round."""
+    size: Count
+    digest: str
+    ending: Ending
+    libraries: list[str] = []
+
+
 class TimedRound(Record):
     first_ns: Count = 0
     steps_ns: list[Count] = []
     reference_ns: list[Count] = []
+    gpu_work: list[GpuWork] = []
     ending: Ending
     libraries: list[str] = []

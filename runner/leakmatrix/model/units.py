@@ -36,6 +36,7 @@ def duration(seconds: float) -> str:
     return f"{number(seconds * 1e9)} ns"
 
 
-def times(ratio: float, interval: tuple[float, float]) -> str:
+def times(ratio: float, interval: tuple[float, float], statistic: str = "median") -> str:
     """Returns a ratio with its interval: "1.25x as long (1.22x to 1.28x)"."""
-    return f"{ratio:.2f}x as long ({interval[0]:.2f}x to {interval[1]:.2f}x)"
+    which = {"mean": " on average", "p95": " at the 95th percentile"}.get(statistic, "")
+    return f"{ratio:.2f}x as long{which} ({interval[0]:.2f}x to {interval[1]:.2f}x)"

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
-from leakmatrix.model.samples import Recording, TimedRound, Trace
+from leakmatrix.model.samples import OutputRound, Recording, TimedRound, Trace, WeighedRound
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -165,6 +165,8 @@ class TimeRound(Request[TimedRound]):
     milliseconds: int
     iterations: int | None = None
     test: str | None = None
+    with_activity: bool = False
+    """Whether CUPTI records the GPU's work in further steps. Such a round's durations are not used."""
 
 
 class TimeServer(Request[TimedRound]):
@@ -172,6 +174,37 @@ class TimeServer(Request[TimedRound]):
 
     load: str
     milliseconds: int
+
+
+class Weigh(Request[WeighedRound]):
+    """Finds the peaks of memory in a fresh process. A loop reports them each time that its steps double."""
+
+    iterations: int | None
+    seconds: float | None
+    """A loop stops early rather than take longer. A program is stopped then."""
+    max_growth: int
+    """A loop stops early rather than grow by more."""
+    with_ledger: bool
+    test: str | None = None
+    load: str | None = None
+
+
+class RecordOutput(Request[OutputRound]):
+    """Runs the first steps in a fresh process, without the probe, and writes their results to a file."""
+
+    iterations: int | None = None
+
+
+class Packages(Record):
+    versions: dict[str, str]
+
+
+class ListPackages(Request[Packages]):
+    """Lists the cell's packages, and the system's that own one of these loaded libraries."""
+
+    libraries: list[str]
+    with_python: bool
+    """Whether the case can use the cell's Python."""
 
 
 class LibraryVersion(Record):
@@ -213,7 +246,7 @@ class FilePart(Record):
 
 
 class ReadFile(Request[FilePart]):
-    """Reads a part of a binary that the host does not have."""
+    """Reads a part of a file that the host does not have."""
 
     path: str
     start: int

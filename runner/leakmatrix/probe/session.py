@@ -1,17 +1,21 @@
 """The host's side of the conversation with a cell's supervisor (cell/server.py)."""
 
+import base64
 import json
 import logging
 import time
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 from leakmatrix.model.errors import LeakmatrixError, TransientError
 from leakmatrix.model.record import Record
 from leakmatrix.probe.cell.messages import TYPE_KEY
-from leakmatrix.probe.protocol import Problem, Reply, Request
+from leakmatrix.probe.protocol import Problem, ReadFile, Reply, Request
 
 _MAX_REPLY_BYTES = 64 << 20
 """The longest real reply is a few megabytes, so more than this is a stream that has lost its line ends."""
+_PART_BYTES = 8 << 20
+"""A part of this size stays far below the longest reply, even in Base64."""
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +62,10 @@ class Session:
             remedy = "Run the job again with --resume."
             raise TransientError("The samples from the cell are garbled", remedy) from error
         return reply
+
+    def read_file(self, path: str, size: int) -> Iterator[bytes]:
+        for start in range(0, size, _PART_BYTES):
+            yield base64.b64decode(self.ask(ReadFile(path=path, start=start, length=_PART_BYTES)).base64)
 
     def _line(self) -> bytearray:
         line = bytearray()

@@ -62,10 +62,10 @@ class SymbolTable:
         if not self._table or not 0 < return_offset < 1 << 32:  # a table's addresses have 32 bits
             return []
         found = self._table.lookup(return_offset - 1)
-        return [Location(_demangle(each.symbol), each.full_path, each.line) for each in found]
+        return [Location(demangle(each.symbol), each.full_path, each.line) for each in found]
 
 
-def _demangle(symbol: str) -> str | None:
+def demangle(symbol: str) -> str | None:
     name = _SUFFIX.sub("", symbol)
     if not name.startswith("_Z"):
         return name if name not in _NO_FUNCTION else None

@@ -1,6 +1,5 @@
 """Gives the frames of a cell's stacks their functions, source lines and packages."""
 
-import base64
 import os
 import tempfile
 from collections import OrderedDict
@@ -16,13 +15,11 @@ from leakmatrix.model.record import Record
 from leakmatrix.model.results import Frame
 from leakmatrix.probe import symbol_tables
 from leakmatrix.probe.cell.symbols import fingerprint
-from leakmatrix.probe.protocol import FileIdentity, IdentifyFiles, ReadFile
+from leakmatrix.probe.protocol import FileIdentity, IdentifyFiles
 from leakmatrix.probe.session import Session
 from leakmatrix.probe.symbol_tables import Location, SymbolTable, write_table
 from leakmatrix.stacks.cache import Cache
 
-_PART_BYTES = 8 << 20
-"""A part of this size stays far below the longest reply, even in Base64."""
 _MIN_STORED_BYTES = 4 << 20
 """A smaller file is read in milliseconds. Each job builds its case anew, and those would fill the cache."""
 _MAX_OPEN_TABLES = 64
@@ -135,9 +132,7 @@ class Symbolizer:
             write(local, folder / "table")
             return
         with tempfile.NamedTemporaryFile(dir=folder) as copy:
-            for start in range(0, file.size, _PART_BYTES):
-                part = self.session.ask(ReadFile(path=path, start=start, length=_PART_BYTES))
-                copy.write(base64.b64decode(part.base64))
+            copy.writelines(self.session.read_file(path, file.size))
             copy.flush()
             write(Path(copy.name), folder / "table")
 

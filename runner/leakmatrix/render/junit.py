@@ -3,6 +3,7 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from leakmatrix.decide.differences import version_findings
 from leakmatrix.decide.origin import frame_notes, internal_facts, main_facts
 from leakmatrix.model.rates import rate
 from leakmatrix.model.results import Result, Run
@@ -39,9 +40,9 @@ def _test(result: Result, name: str) -> Element:
     test = Element("testcase", classname=result.case, name=name, time=f"{result.seconds:.3f}")
     kind = kind_of(result)
     if result.is_finding and result.known is not None:
-        SubElement(test, "skipped", message=f"known ({result.known}): {result.reason}")
+        SubElement(test, "skipped", message=f"known ({result.known}): {_message(result)}")
     elif result.is_finding:
-        SubElement(test, "failure", type=kind.key, message=result.reason).text = _evidence(result)
+        SubElement(test, "failure", type=kind.key, message=_message(result)).text = _evidence(result)
     elif result.status == "error":
         SubElement(test, "error", type=kind.key, message=result.reason).text = _evidence(result)
     elif not result.is_measured:
@@ -51,14 +52,21 @@ def _test(result: Result, name: str) -> Element:
     return test
 
 
+def _regressions(result: Result) -> list[str]:
+    return [f"It {difference.text}." for _, difference in version_findings(result)]
+
+
+def _message(result: Result) -> str:
+    return " ".join([result.reason] * (result.status in ("leak", "failed")) + _regressions(result))
+
+
 def _evidence(result: Result) -> str:
     lines = [result.reason]
     for leak in result.leaks:
         lines.append(rate(leak))
         lines += [f"  {label}: {value}" for label, value in (*main_facts(leak), *internal_facts(leak))]
         lines += [f"    {f.library}: {f.function or hex(f.offset)}{frame_notes(f)}" for f in leak.stack]
-    if result.timing and (slower := result.timing.slower):
-        lines.append(f"{slower.ratio:.2f} times as slow as with {slower.axis} {slower.than}")
+    lines += _regressions(result)
     if result.command:
         lines.append(f"Run it again: {result.command}")
     return "\n".join(lines)

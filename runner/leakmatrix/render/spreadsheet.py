@@ -3,6 +3,7 @@
 import csv
 import io
 
+from leakmatrix.decide.differences import version_findings
 from leakmatrix.decide.origin import rate_and_origin, user_lines
 from leakmatrix.model.results import Result, Run
 from leakmatrix.render.marks import main_leak
@@ -16,6 +17,7 @@ _AFTER_AXES = (
     "gpu", "driver", "status", "measured", "finding", "known", "reason",
     "resource", "per_iteration", "site", "leaks", "iterations", "first_call_s", "median_s", "p95_s", "slower",
     "object", "holder", "line", "pool", "package", "per_second",
+    "steps_per_s", "peak_device", "peak_resident", "output", "regressions",
 )  # fmt: skip
 
 
@@ -57,6 +59,11 @@ def _values(run: Run, result: Result) -> dict[str, Value]:
     if timing := result.timing:
         values |= {"first_call_s": timing.first_call_s, "median_s": timing.median_s, "p95_s": timing.p95_s}
         values["slower"] = timing.slower.ratio if timing.slower else None
+        values["steps_per_s"] = timing.steps_per_s
+    if result.memory:
+        values |= result.memory.model_dump(include={"peak_device", "peak_resident"})
+    values["output"] = result.output.summary if result.output else None
+    values["regressions"] = "; ".join(difference.text for _, difference in version_findings(result))
     return values
 
 

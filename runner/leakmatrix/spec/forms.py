@@ -4,7 +4,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -94,7 +94,7 @@ def _whole(value: Any) -> Any:
 
 def _resources(value: Any) -> Any:
     if not isinstance(value, dict):
-        raise ValueError("a tolerance is given for each resource. Write it like {heap: 200 B}")
+        raise ValueError("an amount is given for each resource. Write it like {heap: 200 B}")
     amounts = {}
     for key, item in value.items():
         if key.lower() not in RESOURCES:
@@ -144,8 +144,8 @@ def flag_list(value: Any) -> Any:
 
 
 def _measure(value: Any) -> Any:
-    if isinstance(value, str) and value.lower() not in ("leak", "timing"):
-        raise ValueError(f"{value!r} cannot be measured. {did_you_mean(value, ['leak', 'timing'])}")
+    if isinstance(value, str) and value.lower() not in get_args(Measure):
+        raise ValueError(f"{value!r} cannot be measured. {did_you_mean(value, get_args(Measure))}")
     return value.lower() if isinstance(value, str) else value
 
 
@@ -161,6 +161,7 @@ Whole = BeforeValidator(_whole)
 Amount = Annotated[float, BeforeValidator(amount)]
 Seconds = Annotated[float, Field(gt=0, le=_MAX_SECONDS), BeforeValidator(seconds)]
 Tolerance = Annotated[dict[Resource, Amount], BeforeValidator(_resources)]
+Margin = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=_MAX_TEXT_LENGTH)]
 Command = Annotated[Text, AfterValidator(_check_shell_text), BeforeValidator(command_line)]
 Flags = Annotated[list[Annotated[Line, AfterValidator(_check_shell_text)]], BeforeValidator(flag_list)]

@@ -137,11 +137,20 @@ def _read_known(
         if not name and not find_name(entry.case, bundled_cases()):
             document.fail((*place, "case"), f"unknown case {entry.case!r}", did_you_mean(entry.case, needs))
         if not name:
-            continue  # It names a bundled case that is not listed at present.
+            document.warn((*place, "case"), f"{entry.case} is not among the cases, so this matches nothing.")
+            continue
         when = selectors.read((*place, "when"), entry.when)
         for axis in [axis for axis in when if axis not in needs[name]]:
             document.warn((*place, "when", axis), f"{name} does not need {axis}, so this may never apply.")
-        known.append(Known(case=name, when=when, reason=entry.reason or "known"))
+        known.append(
+            Known(
+                case=name,
+                when=when,
+                reason=entry.reason or "known",
+                up_to=entry.up_to,
+                site=entry.site or None,
+            )
+        )
     return known
 
 

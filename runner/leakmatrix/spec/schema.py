@@ -102,6 +102,8 @@ class _AsTyped(_Plain):
             return [_by_name(mapping["additionalProperties"], section), *others]
         if section is sources.Apt:
             return [full["properties"]["packages"]]
+        if section is sections.OutputTolerance:
+            return [full["properties"]["rtol"]]
         if section is sources.Source:
             return [_TEXT, _NULL]
         return (

@@ -13,6 +13,7 @@ from leakmatrix.spec.forms import (
     Amount,
     Command,
     Flags,
+    Margin,
     Measures,
     Name,
     Patterns,
@@ -59,6 +60,17 @@ class AxisSection(Source):
             if _has_keys_of(value, cls) or not is_numbered:
                 return value
         return {"versions": value}
+
+
+class OutputTolerance(Section):
+    """A number passes if it is within atol + rtol times its old size. One number alone stands for both."""
+
+    rtol: Margin | None = None
+    atol: Margin | None = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"rtol": value, "atol": value} if isinstance(value, str | float) else value
 
 
 class CaseSection(Section):
@@ -110,6 +122,8 @@ class CaseSection(Section):
     """The number of timing rounds."""
     tolerance: Tolerance = {}
     """The growth per iteration that still passes."""
+    output_tolerance: OutputTolerance | None = None
+    """How far the numbers that a step returns may differ between stacks; by default it suits their type."""
     allow_errors: Patterns = []
     """Regular expressions for log lines that look like errors but are not."""
 
@@ -187,6 +201,10 @@ class KnownSection(Section):
     when: SelectorSection = {}
     """The versions in which it is known; all of them unless given."""
     reason: Text = "known"
+    up_to: Tolerance = {}
+    """The largest leak per iteration that is known. More than that, or another resource, is a finding."""
+    site: Line | None = None
+    """Where the known leak is made, such as "*cudnnCreate*". A leak elsewhere is a finding."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:

@@ -28,6 +28,7 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # It tells backups and `walk` to skip the folder.
 _MAX_NAME_LENGTH = 200  # A file name may have 255 bytes. The end of a name is kept, as it holds the digest.
+_LARGE_FILE_BYTES = 1 << 20  # A smaller file is hashed about as fast as a note is read.
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +88,18 @@ class Cache:
         if self.note(key) != value:
             with self._reporting_full_disk("a note"):
                 write_atomic(self.kind_folder("notes") / f"{digest(key)}.json", json.dumps(value))
+
+    def file_hash(self, path: Path) -> str:
+        """Returns a file's sha256. A large file is read again only when it has changed."""
+        status = path.stat()
+        key = f"{path.absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        is_large = status.st_size >= _LARGE_FILE_BYTES
+        if not (sha256 := is_large and self.note(key)):
+            with path.open("rb") as file:
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            if is_large:
+                self.remember(key, sha256)
+        return str(sha256)
 
     @contextmanager
     def in_use(self, *, alone: bool = False) -> Iterator[None]:

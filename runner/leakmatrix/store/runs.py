@@ -2,7 +2,10 @@
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,16 +21,25 @@ log = logging.getLogger(__name__)
 def load_run(path: str | Path) -> Run:
     """Reads a run from its folder, its results.json, or an output folder (which gives the latest)."""
     file = find_run(Path(path))
+    with reading(file):
+        return Run.model_validate(read_run(file, file.read_bytes()))
+
+
+def read_run(file: Path, content: bytes) -> dict[str, Any]:
+    """Parses a results.json without validating it, and refuses a newer format."""
+    data: dict[str, Any] = json.loads(content)
+    if data["format"] > FORMAT:
+        message = f"{file} has format {data['format']}, and this leakmatrix reads up to {FORMAT}"
+        raise LeakmatrixError(message, "Upgrade leakmatrix.")
+    return data
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Reports whatever goes wrong as damage to this file."""
     try:
-        data = json.loads(file.read_bytes())
-        version = data["format"]
-        if version > FORMAT:
-            raise LeakmatrixError(
-                f"{file} has format {version}, and this leakmatrix reads up to {FORMAT}",
-                "Upgrade leakmatrix.",
-            )
-        return Run.model_validate(data)
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         detail = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise LeakmatrixError(f"{file} is damaged ({detail})", "Restore it, or delete its folder.") from None
 

@@ -7,11 +7,12 @@ from typing import Self
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.gpus import Gpu, disturbances
 from leakmatrix.measurements.api import Measurement
-from leakmatrix.measurements.endings import failure, not_measurable
-from leakmatrix.measurements.timing.compare import timing_differences
-from leakmatrix.measurements.timing.statistics import Round, mark_slowdowns, summarize_rounds
+from leakmatrix.measurements.endings import failure
+from leakmatrix.measurements.timing.compare import mark_slowdowns, timing_differences
+from leakmatrix.measurements.timing.gpu_work import summarize_work
+from leakmatrix.measurements.timing.statistics import Round, summarize_rounds
 from leakmatrix.model.errors import LeakmatrixError
-from leakmatrix.model.results import Result
+from leakmatrix.model.results import GpuWork, Result
 from leakmatrix.model.samples import Ending
 from leakmatrix.model.units import duration
 
@@ -19,12 +20,14 @@ from leakmatrix.model.units import duration
 class TimingMeasurement(Measurement):
     name = "timing"
     runs_alone = True
+    counts_cuda_calls = True
     compare = staticmethod(timing_differences)
     mark_regressions = staticmethod(mark_slowdowns)
 
     def __init__(self, case: ReadyCase) -> None:
         super().__init__(case)
         self._rounds: list[Round] = []
+        self._work: list[GpuWork] = []
         self._ending = Ending()
         self._error: LeakmatrixError | None = None
 
@@ -39,6 +42,9 @@ class TimingMeasurement(Measurement):
                         cell._take_round(gpu)
                 except LeakmatrixError as error:
                     cell._error = error
+        for cell in cells:
+            if cell._has_used_gpu and not cell._error and cell._ending.is_good:
+                cell._work = summarize_work(cell.driver.gpu_work())
 
     def _take_round(self, gpu: Gpu | None) -> None:
         with disturbances(gpu) as disturbed:
@@ -53,21 +59,14 @@ class TimingMeasurement(Measurement):
         stands = result.status in ("leak", "failed", "skipped", "error")
         if self._error and not stands:
             raise self._error
-        if problem := failure(self._ending):
-            status, reason = not_measurable(self._ending) or ("failed", problem)
-            ended = {"status": status, "reason": reason, "log": self._ending.log}
-            return result if stands else result.model_copy(update=ended)
+        if failure(self._ending):
+            return self._failed(result, self._ending)
         timing = summarize_rounds(self._rounds)
         if timing:
+            timing = timing.model_copy(update={"gpu_work": self._work})
             text = f"A step takes {duration(timing.median_s)}, and the first {duration(timing.first_call_s)}."
         else:
             causes = " and ".join(sorted({each.disturbance for each in self._rounds if each.disturbance}))
             text = f"It could not be timed, because {causes or self._error}. Run it again on a quiet GPU."
-        with_leaks = "leak" in self.settings.measure
-        update = {
-            "status": result.status if timing or stands else "inconclusive",
-            "reason": f"{result.reason} {text}" if with_leaks else f"{text} Leaks were not measured.",
-            "timing": timing,
-            "log": result.log if with_leaks else self._ending.log,
-        }
-        return result.model_copy(update=update)
+        update = {"status": result.status if timing or stands else "inconclusive", "timing": timing}
+        return self._reported(result.model_copy(update=update), text, self._ending)

@@ -1,14 +1,13 @@
 """Timing statistics. The unit of evidence is a round, one fresh process; see docs/timing.md."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import fmean, median, stdev
 from typing import Literal
 
-from leakmatrix.measurements.regressions import version_lines
-from leakmatrix.model.results import Result, Slowdown, Timing
+from leakmatrix.model.results import Statistic, Timing
 
 MIN_ROUNDS = 3
 """Fewer rounds than this give no estimate of their own scatter."""
@@ -20,6 +19,12 @@ SMALLEST_CHANGE = 1.02
 """Two builds of the same code differ by this much through layout alone."""
 REGRESSION = 1.10
 """A significant slowdown of this ratio is a finding."""
+TAIL_REGRESSION, _MIN_TAIL_S = 1.5, 2e-4
+"""A tail is a finding from this ratio and this rise. It holds few steps, and one preemption moves it."""
+_MIN_STEPS = 5
+"""A round with fewer durations was timed from outside, and each of them is a mean already."""
+_UNSETTLED_MEAN = 1.25
+"""A mean that rose this much, but not significantly, forbids calling two cells the same."""
 _TICK_S = 1e-9
 """The clock's resolution keeps a logarithm finite."""
 _ODD_DEVIATIONS, _MIN_ODD_DISTANCE = 5, 0.05
@@ -49,6 +54,7 @@ class Change:
     """It is the duration after over the duration before."""
     interval: tuple[float, float]
     verdict: Literal["same", "slower", "faster", "ambiguous"]
+    statistic: Statistic = "median"
 
     @property
     def is_regression(self) -> bool:
@@ -81,10 +87,16 @@ def summarize_rounds(rounds: Sequence[Round]) -> Timing | None:
     medians = [float(median(r.steps_s)) for r in kept]
     references = [float(median(r.reference_s)) for r in kept if len(r.reference_s)]
     reference = median(references) if references else None
+    means = [fmean(r.steps_s) for r in kept]
+    tails = [sorted(r.steps_s)[math.ceil(0.95 * len(r.steps_s)) - 1] for r in kept]
+    has_steps = all(len(r.steps_s) >= _MIN_STEPS for r in kept)
     return Timing(
         first_call_s=median(r.first_call_s for r in kept),
         median_s=median(medians),
-        p95_s=median(sorted(r.steps_s)[math.ceil(0.95 * len(r.steps_s)) - 1] for r in kept),
+        p95_s=median(tails),
+        steps_per_s=1 / max(median(means), _TICK_S),
+        means_s=means if has_steps else [],
+        tails_s=tails if has_steps else [],
         interval_s=_median_interval(medians),
         rounds_s=medians,
         reference_s=reference,
@@ -94,11 +106,29 @@ def summarize_rounds(rounds: Sequence[Round]) -> Timing | None:
 
 
 def compare_timings(before: Timing, after: Timing) -> Change:
-    """Applies Welch's test to the logarithms of the round medians, without any round that is far off."""
+    """Returns the change of the median step, unless the mean or the tail shows what that hides."""
     if min(len(before.rounds_s), len(after.rounds_s)) < MIN_ROUNDS:
         ratio = max(after.median_s, _TICK_S) / max(before.median_s, _TICK_S)
         return Change(ratio, (0, math.inf), "ambiguous")
-    sides = _without_odd_rounds([[_log(value) for value in timing.rounds_s] for timing in (before, after)])
+    typical = _compare_rounds(before.rounds_s, after.rounds_s)
+    if min(len(before.means_s), len(after.means_s), len(before.tails_s), len(after.tails_s)) < MIN_ROUNDS:
+        return typical
+    mean = replace(_compare_rounds(before.means_s, after.means_s), statistic="mean")
+    tail = replace(_compare_rounds(before.tails_s, after.tails_s), statistic="p95")
+    is_tail_large = max(tail.ratio, 1 / tail.ratio) >= TAIL_REGRESSION
+    stalls = [mean, tail] if is_tail_large and abs(after.p95_s - before.p95_s) >= _MIN_TAIL_S else [mean]
+    if typical.is_regression:
+        return mean if mean.is_regression and mean.ratio >= TAIL_REGRESSION * typical.ratio else typical
+    if worse := [change for change in stalls if change.is_regression]:
+        return worse[0]
+    if mean.verdict == "ambiguous" and mean.ratio >= _UNSETTLED_MEAN:
+        return mean
+    return next((change for change in (typical, *stalls) if change.is_large), typical)
+
+
+def _compare_rounds(before: Sequence[float], after: Sequence[float]) -> Change:
+    """Applies Welch's test to the logarithms of the rounds' durations, without any round that is far off."""
+    sides = _without_odd_rounds([[_log(value) for value in rounds] for rounds in (before, after)])
     (old, old_variance, old_freedom), (new, new_variance, new_freedom) = map(_level, sides)
     variance, margin = old_variance + new_variance, 0.0
     if variance > 1e-24:
@@ -110,31 +140,6 @@ def compare_timings(before: Timing, after: Timing) -> Change:
     if high < 1 and ratio <= 1 / SMALLEST_CHANGE:
         return Change(ratio, (low, high), "faster")
     return Change(ratio, (low, high), "same" if low > 1 / REGRESSION and high < REGRESSION else "ambiguous")
-
-
-def mark_slowdowns(results: Sequence[Result], axes: Mapping[str, Sequence[str]]) -> list[Result]:
-    """Returns the results, with `Timing.slower` set on each regression against the version before."""
-    worst: dict[int, Slowdown] = {}
-    for axis, line in timed_lines(results, axes):
-        for (previous, before), (index, after) in pairwise(line):
-            change = compare_timings(before, after)
-            if change.is_regression and (index not in worst or change.ratio > worst[index].ratio):
-                than = results[previous].cell[axis]
-                worst[index] = Slowdown(axis=axis, than=than, ratio=change.ratio, interval=change.interval)
-    return [
-        result.model_copy(update={"timing": result.timing.model_copy(update={"slower": worst.get(index)})})
-        if result.timing and result.timing.slower != worst.get(index)
-        else result
-        for index, result in enumerate(results)
-    ]
-
-
-def timed_lines(
-    results: Sequence[Result], axes: Mapping[str, Sequence[str]]
-) -> Iterator[tuple[str, list[tuple[int, Timing]]]]:
-    """Yields each series of timings that differ in one axis alone, oldest first, with their indexes."""
-    for axis, line in version_lines(results, axes, lambda result: result.timing):
-        yield axis, [(index, timing) for index in line if (timing := results[index].timing)]
 
 
 def last_step(medians_s: Sequence[float]) -> Step | None:

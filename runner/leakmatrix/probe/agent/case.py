@@ -54,14 +54,18 @@ class Case:
 
         return operation
 
-    def _complete(self, name: str, result: Any) -> None:
+    def step_result(self) -> Any:
+        return self._complete("step", self._module.step(self.state))
+
+    def _complete(self, name: str, result: Any) -> Any:
         if inspect.isawaitable(result):
-            self.events.run(result)
-        elif type(result) in (types.GeneratorType, types.AsyncGeneratorType):
+            return self.events.run(result)
+        if type(result) in (types.GeneratorType, types.AsyncGeneratorType):
             remedy = "Make the generator in setup(), and have step(state) take one item from it."
             if name != "step":
                 remedy = "Make it an ordinary function, with no `yield`."
             sys.exit(f"{REFUSAL}{name}() gives a generator, so calling it does not do its work. {remedy}")
+        return result
 
     def set_up(self) -> None:
         state = self._module.setup() if hasattr(self._module, "setup") else None

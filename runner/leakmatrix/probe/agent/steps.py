@@ -13,6 +13,8 @@ from . import collector, holders, pools
 from .case import Case
 from .holders.loop import leaves_gpu_garbage, save, search_loop
 from .lines import name_lines
+from .outputs import record_outputs
+from .pools.peaks import save_peaks
 from .pools.reports import save_lines, send_levels
 from .timing import time_round
 
@@ -82,7 +84,19 @@ def find_holders(channel: int, case: Case, watched: Watched) -> None:
     os.write(channel, b"searched\n")
 
 
-def main() -> None:
+def weigh_loop(channel: int, case: Case, agent_bytes: int = 0) -> None:
+    """Loops with no collection and no reading between the steps, since garbage is part of a peak."""
+    probe = ctypes.CDLL(None)
+    os.write(channel, str(agent_bytes).encode())
+    while probe.leakmatrix_sample(channel):
+        case.step()
+        while not probe.leakmatrix_tick():
+            case.step()
+        save_peaks()
+
+
+def main(agent_bytes: int) -> None:
+    """`agent_bytes` is how much resident memory it took to import the agent."""
     faulthandler.enable()
     channel = int(os.environ["LEAKMATRIX_CHANNEL"])
     os.set_inheritable(channel, False)
@@ -92,6 +106,12 @@ def main() -> None:
         case.set_up()
         if "LEAKMATRIX_ROUND_MS" in os.environ:
             time_round(channel, case, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
+        elif "LEAKMATRIX_OUTPUT" in os.environ:
+            record_outputs(case, os.environ["LEAKMATRIX_OUTPUT"])
+            os.write(channel, b"{}\n")
+            os.read(channel, 1)
+        elif "LEAKMATRIX_POOL_PEAKS" in os.environ:
+            weigh_loop(channel, case, agent_bytes)
         else:
             probe = ctypes.PyDLL(None)  # It keeps the GIL, so other threads stand still in a sample.
             find_holders(channel, case, watch_loop(probe, channel, case))

@@ -9,10 +9,12 @@ from typing import Any, Callable, Dict, List
 
 from .case import Case, Operation
 
-MAX_CALLS = 2000
-"""More calls than this do not improve a round's median."""
-MIN_CALLS = 5
-"""A slow step is called this often even if that takes longer than the round."""
+MAX_CALLS = 10_000
+"""More calls than this improve neither a round's median nor its mean."""
+ENOUGH = ((128, 0.0), (24, 0.5), (5, 2.0))
+"""A round goes on until it has one of these numbers of calls and seconds, so that it meets a rare stall."""
+MAX_RECORDED_CALLS = 64
+"""The GPU's work is recorded for this many steps, which is a multiple of the usual periods."""
 
 
 def gpu_waiter() -> Callable[[], None]:
@@ -31,6 +33,23 @@ def gpu_waiter() -> Callable[[], None]:
     return wait
 
 
+def _is_enough(calls: int, elapsed: float, budget: float) -> bool:
+    if calls >= MAX_CALLS or elapsed < budget:
+        return calls >= MAX_CALLS
+    return any(calls >= least and elapsed >= seconds for least, seconds in ENOUGH)
+
+
+def record_activity(step: Operation, steps: int) -> None:
+    probe, wait = ctypes.CDLL(None), gpu_waiter()
+    if probe.leakmatrix_start_activity():
+        for count in (1, steps):
+            probe.leakmatrix_clear_activity()
+            for _ in range(count):
+                step()
+                wait()
+        probe.leakmatrix_save_activity(steps)
+
+
 def time_calls(operation: Operation, clock: Callable[[], float], budget: float) -> List[int]:
     wait = gpu_waiter()
     end = time.perf_counter() + budget / 5
@@ -38,8 +57,8 @@ def time_calls(operation: Operation, clock: Callable[[], float], budget: float) 
         operation()
         wait()
     took: List[int] = []
-    end = time.perf_counter() + budget
-    while len(took) < MAX_CALLS and (len(took) < MIN_CALLS or time.perf_counter() < end):
+    began = time.perf_counter()
+    while not _is_enough(len(took), time.perf_counter() - began, budget):
         started = clock()
         operation()
         wait()
@@ -58,7 +77,9 @@ def time_round(channel: int, case: Case, budget: float) -> None:
     wait()
     report: Dict[str, Any] = {"first_ns": int((first + clock() - started) * 1e9)}
     report["steps_ns"] = time_calls(case.step, clock, budget)
-    if case.reference:
+    if "LEAKMATRIX_ACTIVITY" in os.environ:
+        record_activity(case.step, min(len(report["steps_ns"]), MAX_RECORDED_CALLS))
+    elif case.reference:
         report["reference_ns"] = time_calls(case.reference, clock, budget)
     with open(channel, "wb", closefd=False) as pipe:
         pipe.write(json.dumps(report).encode() + b"\n")

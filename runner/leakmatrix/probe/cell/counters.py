@@ -15,7 +15,7 @@ COUNTED = RESOURCES[: RESOURCES.index("fd")]
 ON_GPU = [resource for resource in COUNTED if resource not in ("heap", "mapped")]
 PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS, TALLIES = 4096, 1 << 18, 48, 64, 16, 64
 POOLS, UNWATCHED, NAME_BYTES, TEXT_BYTES = 8, 16, 16, 256
-PEAKS, WILL_TRACE, TRACE, NOTE_EXIT = 1, 2, 4, 8
+PEAKS, WILL_TRACE, TRACE, NOTE_EXIT, WEIGH = 1, 2, 4, 8, 16
 OTHER_ALLOCATOR, HEAP_UNCOUNTED, SANITIZED, FORKED = 1, 2, 4, 8
 NEVER = 1 << 62
 
@@ -94,7 +94,7 @@ class Header(ctypes.Structure):
         ("requests", i64 * REQUESTS),
         ("crash_signal", i64),
         ("crash_name", ctypes.c_char * NAME_BYTES),
-        *_numbers("blocks_to_log without_slot unwatched_count"),
+        *_numbers("blocks_to_log weighings_asked weighings_done without_slot unwatched_count"),
         ("unwatched", Unwatched * UNWATCHED),
     )
 

@@ -43,7 +43,7 @@ class Launcher:
         self.workdir = Workdir(case.root, case.folder, scratch, self.limits.memory, os.getpid() == 1)
         self.cwd = self.workdir.cwd
         self._cupti, self._object_libraries = request.cupti, request.object_libraries
-        self._device = DeviceGauge(request.gpu) if request.gpu else None
+        self.device = DeviceGauge(request.gpu) if request.gpu else None
 
     def prepare(self, case: protocol.CaseFiles) -> bool:
         """Builds the case if it needs that, and returns whether it has step()."""
@@ -92,14 +92,25 @@ class Launcher:
         return self.child_class(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
 
     def start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
+        env = self.probe_env(flags)
+        env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.
+        return self.start(dict(env, **more), iterations)
+
+    def probe_env(self, flags: int, with_ledger: bool = True) -> Dict[str, str]:
+        """Begins fresh samples, and returns the variables that load the probe."""
         self.begin_samples(SharedCounters(os.path.join(self.scratch, "counters"), flags))
         env = {"LEAKMATRIX_COUNTERS": self.sampler.counters.path, "LEAKMATRIX_LINES": self.lines}
-        env["LD_PRELOAD"] = " ".join(filter(None, [self._probe_link(), self.env.get("LD_PRELOAD")]))
-        env["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + self.env.get("ASAN_OPTIONS", "")
-        env["PYTHONMALLOC"] = "malloc"  # Otherwise Python takes small objects a megabyte at a time.
-        if self._cupti:
-            env.update(CUDA_INJECTION64_PATH=self._probe_link(), LEAKMATRIX_CUPTI=self._cupti)
-        return self.start(dict(env, **more), iterations)
+        if self._cupti and with_ledger:
+            env["CUDA_INJECTION64_PATH"] = self._probe_link()
+        return dict(env, **self.preload_env())
+
+    def preload_env(self) -> Dict[str, str]:
+        """With these variables alone, the probe is loaded but counts nothing."""
+        return {
+            "LD_PRELOAD": " ".join(filter(None, [self._probe_link(), self.env.get("LD_PRELOAD")])),
+            "ASAN_OPTIONS": "verify_asan_link_order=0:" + self.env.get("ASAN_OPTIONS", ""),
+            **({"LEAKMATRIX_CUPTI": self._cupti} if self._cupti else {}),
+        }
 
     def _probe_link(self) -> str:
         """LD_PRELOAD cannot quote, and the cache's path may have spaces."""
@@ -116,7 +127,7 @@ class Launcher:
         return recording
 
     def begin_samples(self, counters: SharedCounters) -> None:
-        self.sampler = Sampler(counters, self._device)
+        self.sampler = Sampler(counters, self.device)
         self.blocks = BlockLogger(self.sampler, self._object_libraries, self.lines)
 
     def agent_env(self, **settings: str) -> Dict[str, str]:

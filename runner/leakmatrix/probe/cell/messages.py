@@ -8,13 +8,14 @@ import json
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Dict
 
-__all__ = ["TYPE_KEY", "blocks", "decode", "encode", "protocol", "resources", "samples"]
+__all__ = ["TYPE_KEY", "blocks", "decode", "encode", "protocol", "resources", "results", "samples"]
 
 TYPE_KEY = "@type"
 
 if TYPE_CHECKING:
     import leakmatrix.model.blocks as blocks
     import leakmatrix.model.resources as resources
+    import leakmatrix.model.results as results
     import leakmatrix.model.samples as samples
     import leakmatrix.probe.protocol as protocol
 else:
@@ -23,7 +24,7 @@ else:
         def __getattr__(self, name):
             return SimpleNamespace
 
-    blocks = protocol = resources = samples = _Namespaces()
+    blocks = protocol = resources = results = samples = _Namespaces()
 
 
 def decode(text: str) -> Any:

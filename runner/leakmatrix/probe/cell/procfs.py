@@ -7,6 +7,8 @@ from typing import Dict, List, NamedTuple
 PAGE = os.sysconf("SC_PAGE_SIZE")
 BLOCK = 512
 """This is the unit of st_blocks."""
+_FORKED_WITHOUT_EXEC = 0x40
+"""This is the kernel's PF_FORKNOEXEC."""
 _HAS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 
 
@@ -59,6 +61,12 @@ def parent(pid: int) -> int:
     return int([*_status(pid), "0", "0"][1])
 
 
+def is_fork(pid: int) -> bool:
+    """Returns whether a process has not called exec since it was forked."""
+    status = _status(pid)
+    return bool(status and int(status[6]) & _FORKED_WITHOUT_EXEC)
+
+
 def context_switches(pid: int) -> int:
     """Returns how often a process's living threads have left a processor."""
     text = "".join(read(f"/proc/{pid}/task/{task}/status") for task in entries(f"/proc/{pid}/task"))
@@ -92,13 +100,13 @@ def resident_bytes(pid: int) -> int:
     return (int(pages[1]) - int(pages[2])) * PAGE if pages else 0
 
 
-def descendants() -> List[int]:
-    """Returns every process below this one, which adopts orphans."""
+def descendants(root: int = 0) -> List[int]:
+    """Returns every process below `root`, or else below this one, which adopts orphans."""
     children: Dict[int, List[int]] = {}
     if not _HAS_CHILDREN:
         for pid in map(int, filter(str.isdigit, entries("/proc"))):
             children.setdefault(parent(pid), []).append(pid)
-    found = [os.getpid()]
+    found = [root or os.getpid()]
     for pid in found:
         found += children.get(pid, [])
         for task in entries(f"/proc/{pid}/task") if _HAS_CHILDREN else []:

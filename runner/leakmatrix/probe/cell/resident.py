@@ -23,7 +23,7 @@ def _is_in_memory(path: str) -> bool:
     return bool(re.search(mount, procfs.read("/proc/self/mountinfo"), re.MULTILINE))
 
 
-def _unmapped_bytes(files: List[OpenFile], read_map: Callable[[], str], seen: Set[int]) -> int:
+def unmapped_bytes(files: List[OpenFile], read_map: Callable[[], str], seen: Set[int]) -> int:
     """Returns the size of open shared memory that is not mapped, since that is counted as resident pages."""
     sizes = {file.inode: file.size for file in files if is_shared_memory(file.target) and file.size}
     sizes = {inode: size for inode, size in sizes.items() if inode not in seen}
@@ -56,14 +56,14 @@ class ResidentGauge:
                 break
         if "RssAnon" not in status or process.traits & SANITIZED:
             return None
-        unmapped = _unmapped_bytes(files, lambda: procfs.read(f"/proc/{process.pid}/maps"), seen)
+        unmapped = unmapped_bytes(files, lambda: procfs.read(f"/proc/{process.pid}/maps"), seen)
         anonymous = status["RssAnon"] + status.get("VmSwap", 0)
         return self._weight(process, anonymous, status.get("RssShmem", 0), status.get("VmData", 0), unmapped)
 
     def at_exit(self, process: Process, slot: int, files: List[OpenFile]) -> Optional[Weight]:
         if not process.anonymous_at_exit or process.traits & SANITIZED:
             return None
-        unmapped = _unmapped_bytes(files, lambda: notes.map_at_exit(self._counters, slot), set())
+        unmapped = unmapped_bytes(files, lambda: notes.map_at_exit(self._counters, slot), set())
         return self._weight(
             process, process.anonymous_at_exit, process.shared_at_exit, process.writable_at_exit, unmapped
         )

@@ -6,24 +6,24 @@ import sys
 import tempfile
 from typing import Any, Callable, Dict, List, Optional
 
-from . import procfs, symbols
+from . import symbols
 from .child import kill_descendants
 from .compiler import BuildError
 from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE
 from .launcher import HERE, CannotRun, Launcher
 from .messages import TYPE_KEY, protocol, samples
+from .packages import list_packages
 from .program import ProgramWatch
-from .sampler import libraries
+from .rounds import output_round, time_round
 from .scripts import ScriptLogs
 from .serving import ServerWatch, time_server
 from .steps import StepWatch
-from .suite import Suite, files_of, list_tests, start_pytest
+from .suite import Suite, list_tests
+from .weighing import Weighing
 from .workdir import describe_changes
 
 _VERSION_TIMEOUT_S = 60
 """Loading a library of a gigabyte from a cold disk takes tens of seconds."""
-_MAX_TIMED_MAPS = 64
-"""A timed command may start any number of processes. The maps of this many show what it loads."""
 
 
 class CellServer:
@@ -41,8 +41,11 @@ class CellServer:
             "TraceSteps": self._trace_steps,
             "FinishSteps": self._finish_steps,
             "RunProgram": self._run_program,
-            "TimeRound": self._time_round,
+            "TimeRound": lambda request: time_round(self._launcher, request),
+            "RecordOutput": lambda request: output_round(self._launcher, request),
             "TimeServer": lambda request: time_server(self._launcher, request),
+            "Weigh": self._weigh,
+            "ListPackages": lambda request: list_packages(self._launcher, request),
             "AskVersion": self._ask_version,
             "IdentifyFiles": lambda request: symbols.identify(request, self._workdir.copy_roots),
             "ReadFile": symbols.read_file,
@@ -59,8 +62,8 @@ class CellServer:
         if not ending:
             return reply
         ending.log = self._workdir.as_original(ending.log)
-        trace: Any = getattr(reply, "trace", None)
-        for owner in (reply, trace):
+        owners: List[Any] = [reply, getattr(reply, "trace", None)]
+        for owner in owners:
             if owner and getattr(owner, "descriptor", None):
                 owner.descriptor = self._workdir.as_original(owner.descriptor)
         if getattr(ending, "problem", None):
@@ -117,24 +120,9 @@ class CellServer:
         launcher.sampler.counters.remove()
         return launcher.with_coverage(recording)
 
-    def _time_round(self, request: protocol.TimeRound) -> samples.TimedRound:
-        env, test = {"LEAKMATRIX_ROUND_MS": str(request.milliseconds)}, request.test
-        child = (
-            start_pytest(self._launcher, files_of([test]), [test], env)
-            if test
-            else self._launcher.start(env, request.iterations)
-        )
-        line, maps, pause = None, [], 0.002
-        while line is None and child.running:
-            line = child.receive(pause)
-            pause = min(pause * 2, 1)
-            if line or self._launcher.command:
-                maps += [procfs.read(f"/proc/{pid}/maps") for pid in procfs.descendants()]
-                maps = list(set(maps))[-_MAX_TIMED_MAPS:]
-        child.send(b".")
-        ending = child.finish(cut_short=line is None and not self._launcher.command)
-        durations = json.loads(line.decode()) if line else {}
-        return samples.TimedRound(ending=ending, libraries=libraries(maps), **durations)
+    def _weigh(self, request: protocol.Weigh) -> samples.WeighedRound:
+        self._suite.close()
+        return Weighing(self._launcher, request).run()
 
     def _ask_version(self, request: protocol.AskVersion) -> protocol.LibraryVersion:
         script = os.path.join(HERE, "library_versions.py")

@@ -145,10 +145,14 @@ class Suite:
             launcher.begin_samples(launcher.sampler.counters)
             child.go_on()
             return child
-        if child and child.later:
-            child.end()
+        self.close()
         self._child = start_pytest(launcher, files_of(tests), tests, None)
         return self._child
+
+    def close(self) -> None:
+        """Ends a process that waits for its next test."""
+        if self._child and self._child.later:
+            self._child.end()
 
     @property
     def is_waiting(self) -> bool:

@@ -29,6 +29,7 @@ enum flag {
   WILL_TRACE = 2,  // TRACE may be set later.
   TRACE = 4,       // Find the sites of heap and mapped memory too.
   NOTE_EXIT = 8,   // Note the levels and save the memory map at exit. PEAKS implies it.
+  WEIGH = 16,      // Wait to be weighed at exit, and at each high of GPU memory.
 };
 
 enum trait {
@@ -110,6 +111,7 @@ struct header {
   i64 crash_signal;  // This is the first crash that a shell waited for.
   char crash_name[NAME_BYTES];
   i64 blocks_to_log;  // The supervisor sets this, and block_log.c counts it down.
+  i64 weighings_asked, weighings_done;
   i64 without_slot, unwatched_count;
   struct unwatched unwatched[UNWATCHED];
 };

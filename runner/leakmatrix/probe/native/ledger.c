@@ -13,6 +13,7 @@ static void enter(const struct entry *new) {
   if (entry) *entry = *new;
   unlock();
   if (entry) change_level(new->resource, new->holding.amount);
+  if (entry && new->resource == DEVICE) weigh_device_high();
 }
 
 void ledger_create(int kind, enum resource resource, u64 handle, i64 amount, u64 context, const char *call) {

@@ -94,6 +94,10 @@ int stack_of(u64 caller, void **frames);  // It returns the depth, which is 0 if
 // == block_log.c
 int log_block(void *block, int is_free, u64 caller);
 
+// == weigh.c
+void await_weighing(void);
+void weigh_device_high(void);
+
 // == ledger.c
 void ledger_create(int kind, enum resource, u64 handle, i64 amount, u64 context, const char *call);
 struct entry ledger_destroy(int kind, u64 handle);
@@ -145,6 +149,8 @@ i64 heap_traits(void);
 void find_operators(void);
 
 // == cupti.c
+
+// == activity.c
 
 // == notes.c
 void note_exit(void);

@@ -45,7 +45,9 @@ static void after_fork_in_child(void) {
 static void on_exit_begun(void *unused) {
   (void)unused;
   notice_fork();
-  if (own_pid == getpid()) note_exit();  // A vfork child shares the parent's memory.
+  if (own_pid != getpid()) return;  // A vfork child shares the parent's memory.
+  note_exit();
+  await_weighing();
 }
 
 __attribute__((destructor)) static void leave(void) {

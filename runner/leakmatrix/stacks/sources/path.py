@@ -1,12 +1,10 @@
 """Provides a component from a folder or an archive of the user's."""
 
-import hashlib
 from pathlib import Path
 
 from leakmatrix.catalogue.sources import Source
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.stacks.archives import check_hash
-from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.folders import self_contained, signature
 from leakmatrix.stacks.recipes import ComponentSource
 from leakmatrix.stacks.sources.api import FetchContext, Folder, Provider, Provision
@@ -20,7 +18,7 @@ class PathProvider(Provider):
         if path.is_dir():
             return Provision([Folder(self_contained(cache, path), component.axis, is_wheel=False)])
         locked = pins.locked("archives", component.label)
-        found = _file_hash(cache, path)
+        found = cache.file_hash(path)
         if wanted := component.source.sha256 or (locked if pins.frozen else None):
             check_hash(path.name, found, wanted, LeakmatrixError)
         folder = cache.folder("archives", found, lambda target: unpack(path, target, path.name))
@@ -30,14 +28,3 @@ class PathProvider(Provider):
     def local_state(self, source: Source) -> str:
         assert source.path
         return signature(Path(source.path))
-
-
-def _file_hash(cache: Cache, path: Path) -> str:
-    """Returns the file's sha256. The file is read again only when it has changed."""
-    status = path.stat()
-    key = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    if not (sha256 := cache.note(key)):
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        cache.remember(key, sha256)
-    return str(sha256)

@@ -8,5 +8,13 @@ import os
 
 __path__ = [os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
 
+
+def _resident_bytes() -> int:
+    with open("/proc/self/statm", "rb") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
 if __name__ == "__main__":
-    importlib.import_module("_leakmatrix.steps").main()
+    _before = _resident_bytes()
+    _steps = importlib.import_module("_leakmatrix.steps")
+    _steps.main(_resident_bytes() - _before)

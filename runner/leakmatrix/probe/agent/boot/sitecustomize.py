@@ -5,7 +5,8 @@ import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_KIND = "server" if "LEAKMATRIX_SERVER_PIPES" in os.environ else "script"
+_KINDS = {"LEAKMATRIX_POOL_PEAKS": "peaks", "LEAKMATRIX_SERVER_PIPES": "server"}
+_KIND = next((kind for variable, kind in _KINDS.items() if variable in os.environ), "script")
 
 _before = set(sys.modules)
 _agent = importlib.import_module("_leakmatrix." + _KIND)

@@ -27,6 +27,13 @@ class Adapter:
         """Returns None if the program has not started the pool. It must not start the pool or the GPU."""
         raise NotImplementedError
 
+    def start_peak(self, module: Any) -> None:
+        """Begins to keep a peak for a pool that keeps none itself."""
+
+    def peak(self, module: Any) -> Optional[int]:
+        """Returns the most live bytes so far, or None if the pool has not started or cannot tell."""
+        return None
+
     def start_tracing(self, module: Any, is_own_file: IsOwnFile) -> None:
         """Makes the pool remember who allocates each block."""
 

@@ -15,3 +15,6 @@ class Arrow(Adapter):
             "live": pool.bytes_allocated(),
             "backing": None if pool.backend_name == "system" else "mapped",
         }
+
+    def peak(self, pyarrow: Any) -> Optional[int]:
+        return int(pyarrow.default_memory_pool().max_memory())

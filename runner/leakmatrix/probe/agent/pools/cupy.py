@@ -4,6 +4,7 @@ CuPy's public counters start the driver, cover only the current GPU and leave pi
 own tables have none of these faults. They are private to Cython, so they are reached through the collector.
 """
 
+import contextlib
 import gc
 import sys
 import traceback
@@ -34,6 +35,7 @@ class CupyDevice(Adapter):
     def __init__(self) -> None:
         self._blocks: Dict[int, Tuple[Optional[Place], int]] = {}
         self._hook: Any = None
+        self._peak = 0
 
     def read(self, cupy: Any) -> Optional[Level]:
         cuda, allocator = cupy.cuda, cupy.cuda.get_allocator()
@@ -52,6 +54,20 @@ class CupyDevice(Adapter):
             "reserved": sum(pool.total_bytes() for pool in pools),
             "limit": sum(pool.get_limit() for pool in pools) or None,
         }
+
+    def start_peak(self, cupy: Any) -> None:
+        """CuPy calls a hook only in the thread that entered it. Other threads' blocks are seen by polling."""
+
+        def on_alloc(_: Any, **__: int) -> None:
+            with contextlib.suppress(Exception):
+                self.peak(cupy)
+
+        type("Hook", (cupy.cuda.MemoryHook,), {"name": "peak", "malloc_postprocess": on_alloc})().__enter__()
+
+    def peak(self, cupy: Any) -> Optional[int]:
+        live = (self.read(cupy) or {}).get("live", 0)
+        self._peak = max(self._peak, live)
+        return self._peak
 
     def start_tracing(self, cupy: Any, is_own_file: IsOwnFile) -> None:
         """CuPy calls a hook only in the thread that entered it."""

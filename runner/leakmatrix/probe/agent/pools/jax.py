@@ -27,6 +27,10 @@ class Jax(Adapter):
             "limit": sum(stats.get("bytes_limit", 0) for stats in devices) or None,
         }
 
+    def peak(self, jax: Any) -> Optional[int]:
+        devices = [device.memory_stats() for client in _gpu_clients() for device in client.local_devices()]
+        return sum(stats["peak_bytes_in_use"] for stats in devices if stats)
+
     def alive(self, jax: Any, is_own_file: IsOwnFile) -> Iterable[Tuple[Optional[Place], int]]:
         """JAX keeps the stack that made each array, whether or not it is asked to."""
         for client in _gpu_clients():

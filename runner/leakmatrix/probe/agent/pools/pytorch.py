@@ -56,6 +56,11 @@ class TorchDevice(Adapter):
             limit = int(fraction * cuda.get_device_properties(0).total_memory) if fraction < 1 else None
         return {"live": live, "reserved": reserved, "limit": limit}
 
+    def peak(self, torch: Any) -> Optional[int]:
+        cuda = torch.cuda
+        indexes = range(cuda.device_count() if _is_started(torch) else 0)
+        return sum(cuda.memory_stats_as_nested_dict(i)["allocated_bytes"]["all"]["peak"] for i in indexes)
+
     def start_tracing(self, torch: Any, is_own_file: IsOwnFile) -> None:
         is_recording = getattr(torch._C, "_cuda_isHistoryEnabled", bool)
         if not is_recording():  # a history that the program records itself is read, and left as it is

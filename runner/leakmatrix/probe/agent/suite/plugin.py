@@ -12,7 +12,7 @@ from typing import Any, Dict, Generator, Iterator, List, Optional, Set
 import pytest
 from _pytest.runner import runtestprotocol
 
-from ..steps import find_holders, watch_loop
+from ..steps import find_holders, watch_loop, weigh_loop
 from ..timing import time_round
 from .repeated import NotPassed, RepeatedTest, Verdict, skip_reason
 
@@ -97,6 +97,9 @@ class Plugin:
     def _measure(self, test: Any) -> None:
         if "LEAKMATRIX_ROUND_MS" in os.environ:
             time_round(self._channel, test, int(os.environ["LEAKMATRIX_ROUND_MS"]) / 1000)
+            return
+        if "LEAKMATRIX_POOL_PEAKS" in os.environ:
+            weigh_loop(self._channel, test)
             return
         for _ in range(_TRIAL_CALLS):
             test.step()

@@ -1,0 +1,1 @@
+"""Measures the most memory that a case holds at once."""
