@@ -208,4 +208,5 @@ def test_a_python_bundle_repeats_the_base_template_and_fetches_its_wheels(
     assert "cmake version" in results["1"]["log"], results["1"]["reason"]
     bundle = repro("case")
     assert not (bundle / "components").exists()
-    assert growth(run_image(client, bundle, new_tag())) == pytest.approx(5000, rel=0.05)
+    printed = run_image(client, bundle, new_tag())  # The slim image has no gcc to count the heap exactly.
+    assert growth(printed, "malloc") == pytest.approx(5000, rel=0.05)

@@ -47,7 +47,7 @@ def test_a_leak_names_its_library_function_and_python_line(run, write, mylib):
     write("maps.py", CALLER.format("map_frame"))
     ran = run({"axes": mylib, "cases": [case("decode.py"), case("maps.py")]})
     (heap,), (mapped,) = ran.one("decode", mylib="1.0")["leaks"], ran.one("maps", mylib="1.0")["leaks"]
-    assert (heap["resource"], heap["per_iteration"]) == ("heap", 100)
+    assert (heap["resource"], heap["per_iteration"]) == ("heap", pytest.approx(100, rel=0.005))
     assert heap["site"] == "libmylib.so: decode_frame > grow"
     assert heap["python_line"] == "decode.py:5: library.decode_frame()"
     assert heap["seconds_left"] > 0

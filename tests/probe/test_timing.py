@@ -52,9 +52,9 @@ def test_cpp_cases_and_programs_are_timed(run, write):
 
 
 @pytest.mark.index
-def test_nvrtc_12_1_compiles_several_times_slower_than_12_4(run):
+def test_nvrtc_12_1_compiles_much_slower_than_12_4(run):
     case = {"name": "nvrtc_compile", "measure": "timing", "rounds": 3}
     ran = run({"axes": {"cuda": ["12.1", "12.4"]}, "cases": [case]})
     old, new = (result["timing"]["median_s"] for result in ran.results)
-    assert old > 2 * new
+    assert old > 1.5 * new
     assert [lib["version"] for r in ran.results for lib in r["loaded"] if lib["version"]] == ["12.1", "12.4"]

@@ -40,7 +40,7 @@ def not_measurable(ending: Ending) -> tuple[Status, str] | None:
         return "skipped", last_line(ending) or "The case says that it does not apply here."
     if ending.code and last_line(ending).startswith(_REFUSAL):
         return "error", last_line(ending).removeprefix(_REFUSAL)
-    if not failure(ending):
+    if not failure(ending) or ending.stopped in ("memory", "processes"):  # At a limit, loading fails too.
         return None
     lines = [*ending.errors, *ending.log.splitlines()[-_LINES_BEFORE_EXIT:]]
     if found := next(filter(None, map(_CANNOT_LOAD.search, lines)), None):

@@ -120,6 +120,8 @@ class CallWatch:
 
     def _note_receiver(self, frame: Any, line: Line) -> None:
         """A call straight into C enters no frame, so its module is that of the name it starts with."""
+        if line in self._receivers:
+            return
         name = (self.call_at(line) or "").partition(".")[0]
         value = read_locals(frame).get(name, frame.f_globals.get(name))
         if is_a(value, (types.ModuleType,)):
@@ -151,6 +153,9 @@ class CallWatch:
 
     def call_at(self, line: Line) -> Optional[str]:
         """Returns the call on a line as the user wrote it, such as "session.run"."""
+        is_cached = line[0] in linecache.cache
         calls: List[str] = _CALL.findall(linecache.getline(*line))
+        if not is_cached:  # The second census would take the file's lines for a leak.
+            linecache.cache.pop(line[0], None)
         entered = [call for call in calls if call.rpartition(".")[2] == self._callees.get(line)]
         return next(iter(entered + calls), None)
