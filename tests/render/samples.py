@@ -2,7 +2,20 @@
 
 import itertools
 
-from leakmatrix.model.results import CaseInfo, Curve, Frame, Leak, Loaded, OutOfMemory, Result, Run, Slowdown
+from leakmatrix.execute.assemble import with_results
+from leakmatrix.model.outputs import Output, Value
+from leakmatrix.model.results import (
+    CaseInfo,
+    Curve,
+    Frame,
+    Leak,
+    Loaded,
+    Memory,
+    OutOfMemory,
+    Result,
+    Run,
+    Slowdown,
+)
 from tests.builders import make_result, make_run, make_timing
 
 MIB = 2**20
@@ -124,6 +137,41 @@ def large_run(sizes: tuple[int, ...] = (5, 5, 5, 4)) -> Run:
         for kit, vision in itertools.product(axes["kit"], axes["vision"])
     ]
     return make_run(results, day=9, axes=axes, cells=cells)
+
+
+def huge_run() -> Run:
+    """10,000 results: 100 cases in 100 cells, of which every tenth case leaks in some."""
+    axes = {"kit": [f"{11 + at // 5}.{at % 5}" for at in range(10)], "dnn": [f"9.{at}" for at in range(10)]}
+    cells = [dict(zip(axes, versions, strict=True)) for versions in itertools.product(*axes.values())]
+    flat, rising = [curve("heap", 0.2)], [curve("heap", 4096)]
+    results = [
+        make_result(f"case{at}", cell, "leak", curves=rising, **ON_GPU)
+        if at % 10 == 7 and "9.3" <= cell["dnn"] <= "9.6" and cell["kit"] >= "12"
+        else make_result(f"case{at}", cell, curves=flat, **ON_GPU)
+        for at in range(100)
+        for cell in cells
+    ]
+    return make_run(results, day=9, axes=axes, cells=cells)
+
+
+def upgrade_run() -> Run:
+    """From version 2 on, `infer` is slower, needs more memory and gives another answer. Version 3 leaks."""
+
+    def infer(version: str) -> Result:
+        is_new = version != "1"
+        answer = Value(where="output", type="int", digests=[str(is_new)], precision="int64", numbers=[is_new])
+        return make_result(
+            "infer",
+            {"kit": version},
+            "leak" if version == "3" else "clean",
+            measured=["leak", "timing", "memory", "output"],
+            timing=make_timing(0.002 if is_new else 0.001),
+            memory=Memory(peak_resident=(300 if is_new else 100) * MIB),
+            output=Output(summary="int", rounds=5, steps=[[answer]]),
+        )
+
+    results = [*map(infer, "123"), *(make_result("idle", {"kit": version}) for version in "123")]
+    return with_results(make_run(results), [r.id for r in results], {r.id: r for r in results})
 
 
 def skipped_run() -> Run:

@@ -119,4 +119,4 @@ def test_the_page_folds_the_stack_away_and_finds_a_holder(show):
     assert "libc10_cuda.so +0x1a2b (torch 2.5.1)" in cause.inner_text()
     page.keyboard.press("Escape")
     page.get_by_role("searchbox").fill("tracker.history")
-    assert page.locator(".grid tbody th b").all_inner_texts() == ["track"]
+    assert page.locator(".grid tbody th b:visible").all_inner_texts() == ["track"]

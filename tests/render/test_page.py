@@ -1,8 +1,12 @@
 """The page, in a real Chromium."""
 
+from pathlib import Path
+from urllib.parse import urlparse
+
 import pytest
 from playwright.sync_api import expect
 
+from leakmatrix.decide.compare import compare
 from leakmatrix.render.text import visible
 from tests.builders import make_result, make_run
 from tests.render import samples
@@ -11,7 +15,8 @@ pytestmark = pytest.mark.browser
 
 PHONE = {"width": 390, "height": 800}
 SMALL = samples.small_run()
-READ_GRID = """() => [...document.querySelector(".grid").rows].map(row => [...row.cells].map(cell =>
+READ_GRID = """() => [...document.querySelectorAll(".grid tr")].filter(row => row.offsetParent)
+    .map(row => [...row.cells].map(cell =>
     `${cell.colSpan} ${cell.innerText.split(/\\s+/).join(" ").trim()}`.trim()))"""
 
 
@@ -24,7 +29,7 @@ def number_of(run, case, **cell):
 
 
 def tile(page, case, **cell):
-    return page.locator(f'[data-result="{number_of(SMALL, case, **cell)}"]').first
+    return page.locator(f'[data-result="{number_of(SMALL, case, **cell)}"]:visible').first
 
 
 def link(case, **cell):
@@ -32,16 +37,62 @@ def link(case, **cell):
 
 
 def row_labels(page):
-    return [" ".join(text.split()) for text in page.locator(".grid tbody th").all_inner_texts()]
+    return [" ".join(text.split()) for text in page.locator(".grid tbody th:visible").all_inner_texts()]
 
 
-def test_opens_with_the_answer_and_links_to_the_evidence(show):
-    page = show(SMALL, samples.nights_before())
+def one_table(page):
+    page.get_by_label("One table").check()
+    return page
+
+
+def card_texts(page):
+    return [" ".join(text.split()) for text in page.locator(".card").all_inner_texts()]
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE])
+def test_the_first_screen_has_the_answer_and_the_matrix(show, viewport):
+    page = show(SMALL, samples.nights_before(), viewport=viewport)
     expect(page.locator("h1")).to_contain_text("handle leaks")
-    for title in ("Findings", "Changes", "What to move to"):
-        expect(page.get_by_role("heading", name=title, exact=True)).to_be_in_viewport()
+    expect(tile(page, "handle", kit="1", dnn="1.0")).to_be_in_viewport()
     page.locator(".evidence a").first.click()
     expect(page.locator(".result:target")).to_contain_text("1 module per iteration")
+
+
+def test_each_case_is_laid_out_on_the_axes_that_it_needs(show):
+    page = show(SMALL)
+    panels = [
+        [" ".join(text.split()) for text in panel.locator("[scope=row]").all_inner_texts()]
+        for panel in page.locator(".panel").all()
+    ]
+    assert panels == [
+        ["kit", "handle dnn 1.0", "handle dnn 2.0", "handle dnn 2.1"],
+        ["kit", "twin", "wrap", "compile"],
+        ["dnn", "decode"],
+    ]
+    expect(page.locator(".tile")).to_have_count(len(SMALL.results))
+
+
+def test_a_finding_is_one_card_however_many_cells_share_it(show):
+    page = show(SMALL)
+    (handle,) = [text for text in card_texts(page) if "handle" in text]
+    for fact in ("1 module per iteration", "dnnCreate", "dnn >= 2.0", "(4 cells)", "without kit 3, dnn 1.0"):
+        assert fact in handle
+    expect(page.locator(".card").first.locator("polyline")).to_have_count(2)
+    assert len(card_texts(page)) == 5 and "known" in card_texts(page)[-1]
+
+
+def test_cards_name_the_object_and_holder_and_each_kind_of_regression(show):
+    tensor, array, *_ = card_texts(show(samples.held_run()))
+    assert "torch.Tensor Held by app.Tracker.history (list)" in tensor and "cupy.ndarray" in array
+    _, *regressions = card_texts(show(samples.upgrade_run()))
+    for text, fact in zip(regressions, ("1 instead of 0", "300 MiB", "2.00x as long"), strict=True):
+        assert fact in text and "with kit >= 2 (2 cells) Nearest without kit 1" in text
+
+
+def test_one_leak_under_two_names_is_never_its_own_cure(show):
+    sites = {"1": "libdnn.so.9.1: create > inner", "2": "libdnn.so.9: create", "3": "libdnn.so.9: other"}
+    page = show(make_run(make_result("a", {"dnn": v}, "leak", site=site) for v, site in sites.items()))
+    assert ["none was measured" in text for text in card_texts(page)] == [True, True]
 
 
 def test_matrix_and_details_need_no_script(show):
@@ -56,22 +107,17 @@ def test_matrix_and_details_need_no_script(show):
 
 def test_every_state_reads_differently_without_colour(show):
     rows = {row[0]: row[1:] for row in show(SMALL).evaluate(READ_GRID)}
-    assert rows["1 handle"][:2] == ["1 ✓ clean", "1 1 module leak"]
-    assert rows["1 handle"][-1] == "1 not run"
-    assert rows["1 twin"] == [f"{span} ✓ clean shared: any dnn" for span in (2, 3, 3)]
-    assert rows["1 wrap"][1:] == ["3 ◷ timed only shared: any dnn", "3 ◆ 2.00x slower shared: any dnn"]
-    assert rows["1 compile"][1] == "3 124 B leak · heap known shared: any dnn"
-    assert rows["1 decode"][2:5] == [
-        "1 8 MiB leak · GPU memory shared: any kit",
-        "1 ✕ failed shared: any kit",
-        "1 ! error",
-    ]
+    assert rows["1 handle dnn 2.1"] == ["1 no such combination", "1 1 module leak", "1 not run"]
+    assert rows["1 twin"] == ["1 ✓ clean"] * 3
+    assert rows["1 wrap"][1:] == ["1 ◷ timed only", "1 ◆ 2.00x slower"]
+    assert rows["1 compile"] == ["1 ≈ bounded", "1 124 B leak · heap known", "1 ? inconclusive"]
+    assert rows["1 decode"] == ["1 8 MiB leak · GPU memory", "1 ✕ failed", "1 ! error"]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_squares_differ_in_colour_and_keep_their_contrast(show, scheme):
     page = show(SMALL, color_scheme=scheme)
-    looks = page.evaluate("""() => [...document.querySelectorAll(".legend .of-verdicts .pill")].map(pill =>
+    looks = page.evaluate("""() => [...document.querySelectorAll(".legend .in-verdict .pill")].map(pill =>
         ["color", "backgroundColor"].map(key => getComputedStyle(pill)[key].match(/\\d+/g).map(Number)))""")
 
     def light(colour):
@@ -115,7 +161,7 @@ def test_details_explain_timing_and_running_out_of_memory(show):
     page = show(SMALL, link=link("wrap", kit="3"))
     detail = page.locator(".result:visible")
     expect(detail).to_contain_text("It was not checked for leaks")
-    expect(detail).to_contain_text("2.00 times as slow as with kit 2")
+    expect(detail).to_contain_text("2.00x as long (1.90x to 2.10x) as with kit 2")
     page.goto(f"{page.url.partition('#')[0]}#{link('decode', dnn='2.0')}")
     expect(detail).to_contain_text("larger than what was free")
     expect(detail).to_contain_text("800 MiB → 2.34 GiB")
@@ -124,17 +170,17 @@ def test_details_explain_timing_and_running_out_of_memory(show):
 @pytest.mark.parametrize(
     "make", [samples.small_run, four_axes, samples.two_gpu_run, samples.ragged_run, samples.conflicting_run]
 )
-def test_the_script_lays_out_what_the_server_did(show, make):
-    page = show(make())
-    served = page.evaluate(READ_GRID)
-    page.evaluate("document.querySelector('.grid').replaceChildren()")
-    page.get_by_role("button", name="Reset").click()
-    expect(page.locator(".tile").first).to_be_visible()
-    assert page.evaluate(READ_GRID) == served
+def test_both_layouts_show_every_result(show, make):
+    run = make()
+    page = show(run)
+    for _ in range(2):
+        shown = page.locator(".tile:visible").evaluate_all("tiles => tiles.map(tile => +tile.dataset.result)")
+        assert set(shown) == set(range(len(run.results)))
+        one_table(page)
 
 
 def test_rows_and_columns_can_be_chosen(show):
-    page = show(SMALL)
+    page = one_table(show(SMALL))
     page.get_by_label("Place dnn").select_option("rows")
     assert ["1 handle dnn 2.1", "1 no such combination", "1 1 module leak", "1 not run"] in page.evaluate(
         READ_GRID
@@ -143,12 +189,12 @@ def test_rows_and_columns_can_be_chosen(show):
     page.get_by_label("Place case").select_option("columns")
     heading, first, *others = page.evaluate(READ_GRID)
     assert heading == ["1 case", "1 handle", "1 twin", "1 wrap", "1 compile", "1 decode"]
-    assert first[:3] == ["1 kit 1, dnn 1.0", "1 ✓ clean", "1 ✓ clean shared: any dnn"]
+    assert first[:3] == ["1 kit 1, dnn 1.0", "1 ✓ clean", "1 ✓ clean"]
     assert len(others) == len(SMALL.cells) - 1
 
 
 def test_a_result_in_no_cell_survives_a_change_of_layout(show):
-    page = show(samples.conflicting_run())
+    page = one_table(show(samples.conflicting_run()))
     page.get_by_label("Place case").select_option("columns")
     for axis in ("kit", "vision"):
         page.get_by_label(f"Place {axis}").select_option("rows")
@@ -156,7 +202,7 @@ def test_a_result_in_no_cell_survives_a_change_of_layout(show):
 
 
 def test_filters_narrow_500_cells(show):
-    page = show(samples.large_run())
+    page = one_table(show(samples.large_run()))
     assert len(row_labels(page)) == 27
     page.get_by_label("Findings only").check()
     assert len(row_labels(page)) == 11
@@ -166,44 +212,95 @@ def test_filters_narrow_500_cells(show):
     assert row_labels(page) == ["wrapper"]
     page.get_by_role("searchbox").fill("nothing like it")
     expect(page.get_by_role("status")).to_have_text("No result matches these filters.")
-    page.get_by_role("button", name="Reset").click()
-    expect(page.locator(".grid tbody tr")).to_have_count(27)
+
+
+def test_filters_hide_rows_and_panels(show):
+    page = show(SMALL)
+    page.get_by_label("Findings only").check()
+    assert row_labels(page) == ["handle dnn 2.0", "handle dnn 2.1", "wrap", "compile", "decode"]
+    page.get_by_role("searchbox").fill("gpu memory")
+    assert row_labels(page) == ["decode"]
+    expect(page.locator(".panel:visible")).to_have_count(1)
 
 
 def test_timing_view_ranks_within_one_gpu_model(show):
     page = show(samples.two_gpu_run())
-    page.get_by_label("Timing view").check()
-    assert page.evaluate(READ_GRID)[2:] == [
-        ["1 wrap", "1 1 ms fastest", "1 4.01 ms", "1 2 ms 2.00x", "1 not timed"]
+    page.get_by_role("radio", name="Time").check()
+    assert page.locator(".face:visible").all_inner_texts() == ["1 ms\nfastest", "2 ms\n2.00x", "4.01 ms"]
+
+
+def test_memory_and_output_have_views(show):
+    page = show(samples.upgrade_run())
+    page.get_by_role("radio", name="Memory").check()
+    assert page.evaluate(READ_GRID)[1:] == [
+        ["1 infer", "1 100 MiB least", "1 ■ 300 MiB 3.00x", "1 300 MiB 3.00x"]
     ]
+    page.get_by_role("radio", name="Output").check()
+    assert page.evaluate(READ_GRID)[1:] == [["1 infer", "1 int", "1 ≠ differs int", "1 int"]]
 
 
-def test_two_results_are_compared_but_never_their_timings_across_gpus(show):
-    page = show(samples.two_gpu_run())
-    page.get_by_label("Compare two").check()
-    sentence = page.locator(".comparison p")
-    page.click('[data-result="0"]')
-    page.click('[data-result="1"]')
-    expect(sentence).to_contain_text("Neither leaks. B takes 2.00 times as long as A")
-    page.click('[data-result="2"]')
-    expect(sentence).to_have_text("Neither leaks. Timings are not compared across GPU models.")
+def compared(page):
+    rows = page.locator(".comparison tr").all()[1:]
+    return [[text.strip() for text in row.locator("th, td").all_inner_texts()] for row in rows]
+
+
+def test_two_stacks_are_compared_on_all_four_measurements_as_the_command_does(show):
+    run = samples.upgrade_run()
+    page = show(run)
+    page.get_by_label("Compare two stacks").check()
+    for start, end in ("13", "21", "23"):
+        page.get_by_label("From kit").select_option(label=start)
+        page.get_by_label("To kit").select_option(label=end)
+        rows = [row for row in compare(run, {"kit": start}, {"kit": end}).rows if row.case == "infer"]
+        shown = {name: cells for name, *cells in compared(page)}
+        assert set(shown["infer"]) == {f"{row.difference.kind} {row.difference.text}" for row in rows}
+        assert shown["idle"] == ["unchanged still passes", *["not checked"] * 3]
+    expect(page.locator(".comparison")).to_contain_text("leakmatrix compare --from kit=2 --to kit=3")
+
+
+def test_two_tiles_pick_two_stacks(show):
+    page = show(SMALL)
+    page.get_by_label("Compare two stacks").check()
+    tile(page, "handle", kit="2", dnn="2.0").click()
+    tile(page, "handle", kit="2", dnn="1.0").click()
+    assert {name: first.split()[0] for name, first, *_ in compared(page)} == {
+        "handle": "fixed",
+        "decode": "fixed",
+    }
     expect(page.locator(".result:visible")).to_have_count(0)
 
 
-def test_a_comparison_does_not_take_timed_for_leak_free(show):
-    page = show(SMALL)
-    page.get_by_label("Compare two").check()
-    tile(page, "handle", kit="1", dnn="2.0").click()
-    tile(page, "handle", kit="1", dnn="1.0").click()
-    expect(page.locator(".comparison p")).to_have_text("A leaks and B does not.")
-    tile(page, "wrap", kit="1").click()
-    expect(page.locator(".comparison p")).to_have_text("Leaks are not compared: B has no leak verdict.")
+def test_timings_are_never_compared_across_gpus(show):
+    page = show(samples.two_gpu_run())
+    page.get_by_label("Compare two stacks").check()
+    page.click('[data-result="0"]')
+    page.click('[data-result="2"]')
+    assert "timed on different GPU models" in compared(page)[0][2]
+
+
+def test_ten_thousand_results_stay_light_and_each_opens(show):
+    run = samples.huge_run()
+    page = show(run, link=run.results[9999].id)
+    expect(page.locator(".result:visible h2")).to_have_text("case99 kit 12.4, dnn 9.9")
+    assert page.evaluate("document.getElementsByTagName('*').length") < 8 * len(run.results)
+    assert Path(urlparse(page.url).path).stat().st_size < 400 * len(run.results)
+    page.keyboard.press("Escape")
+    expect(page.locator(".result")).to_have_count(0)
+    expect(page.locator(".panel").first).to_contain_text("case7")
+    page.locator(".card a").first.click()
+    expect(page.locator(".result:visible")).to_contain_text("4 KiB of heap per iteration")
+    page.keyboard.press("Escape")
+    page.check("[name=compare]")
+    page.select_option('[aria-label="To dnn"]', label="9.4")
+    expect(page.locator(".comparison h2")).to_have_text(
+        "10 cases worse, 90 cases unchanged in what was checked."
+    )
 
 
 def test_works_by_keyboard(show):
     page = show(SMALL)
-    page.get_by_label("Place dnn").focus()
-    for key in ("Tab", "ArrowRight", "ArrowRight", "ArrowDown"):
+    page.get_by_label("One table").focus()
+    for key in ("Tab", "ArrowRight", "ArrowDown", "ArrowDown", "ArrowDown"):
         page.keyboard.press(key)
     expect(tile(page, "twin", kit="2")).to_be_focused()
     page.keyboard.press("Enter")
@@ -263,7 +360,7 @@ def test_users_text_stays_text(show):
     page.locator(".tile").nth(1).click()
     assert page.locator(".result:visible pre").last.text_content() == shown
     page.keyboard.press("Escape")
-    page.get_by_label("Compare two").check()
+    page.get_by_label("Compare two stacks").check()
     page.locator(".tile").nth(0).click()
     page.locator(".tile").nth(1).click()
     expect(page.locator(".comparison")).to_contain_text("<img src=x")

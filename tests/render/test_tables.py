@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leakmatrix.render.matrix import Matrix
-from leakmatrix.render.tables import tables_by_needs, whole_table
+from leakmatrix.render.tables import across_for_all, table_of, tables_by_needs
 from tests.builders import make_result, make_run
 from tests.render import samples
 
@@ -38,6 +38,10 @@ def test_each_square_holds_the_result_of_its_row_and_column(cells, needs, max_co
                     assert square.entry.result.cell.items() <= here.items()
                     shown.add(square.entry.number)
         assert len(shown) == len(results)
+
+
+def whole_table(matrix, max_columns):
+    return table_of(matrix, list(matrix.cases.values()), across_for_all(matrix, max_columns))
 
 
 def test_a_shared_result_counts_its_cells():

@@ -11,7 +11,7 @@ from leakmatrix.measurements.leak.compare import cures
 from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.measurements.regressions import version_lines
 from leakmatrix.model.differences import WORSE
-from leakmatrix.model.results import Result, Run
+from leakmatrix.model.results import Measure, Result, Run
 from leakmatrix.model.versions import Cell
 
 MAX_RECOMMENDED = 5
@@ -59,7 +59,7 @@ class Combinations:
         """The cases that were measured nowhere. The advice does not cover them."""
         self._cases = measured
         self._ranks = VersionOrder(run.axes)
-        self._worse = {id(result) for result in _still_worse(run)}
+        self._worse = {id(result) for _, result in still_worse(run)}
         self._index: dict[tuple[str, ...], dict[tuple[str | None, ...], list[Result]]] = defaultdict(dict)
         for result in run.results:
             if result.case in measured:
@@ -116,8 +116,8 @@ class Combinations:
         return min(moves, key=lambda entry: entry[:2])[2] if moves else None
 
 
-def _still_worse(run: Run) -> Iterator[Result]:
-    """Yields the results that have a regression or inherit one.
+def still_worse(run: Run) -> Iterator[tuple[Measure, Result]]:
+    """Yields the results that have a regression or inherit one, each with its measurement.
 
     A regression is marked only where it began, but later versions keep it until one is as good as before.
     """
@@ -126,6 +126,6 @@ def _still_worse(run: Run) -> Iterator[Result]:
             baseline, *later = (run.results[index] for index in line)
             for result in later:
                 if any(found.kind in WORSE for found in measurement.compare(baseline, result)):
-                    yield result
+                    yield measurement.name, result
                 else:
                     baseline = result

@@ -21,6 +21,8 @@ _GPU = "GPU"
 class Finding:
     brief: str
     """A clause for a headline: "decode leaks with mylib 1.0"."""
+    whole: str
+    """The same clause with all that is wrong with the case."""
     statement: Statement
     known: bool
     """Whether `known` covers all of it."""
@@ -51,7 +53,14 @@ def findings(run: Run) -> list[Finding]:
                 text += " " + sentence(f"Known{share}: {reasons}" if reasons else f"Known{share}")
             beyond = next((phrase for result in reversed(bad) if (phrase := excess(result, run))), "")
             text = " ".join(filter(None, [text, ceiling_advice(bad, run), beyond and f"It {beyond}."]))
-            found.append(Finding(f"{case} {parts[0][0]}", state(text, bad), len(known) == len(bad)))
+            found.append(
+                Finding(
+                    f"{case} {parts[0][0]}",
+                    f"{case} {listing([brief for brief, _ in parts], limit=len(parts))}",
+                    state(text, bad),
+                    len(known) == len(bad),
+                )
+            )
     return sorted(found, key=lambda finding: finding.known)
 
 
@@ -62,7 +71,7 @@ def _leaks(results: list[Result], control: list[Result], run: Run) -> Iterator[t
     good = [result for result in results if outcome_of(result) == "pass"]
     worst, leak = worst_leak(bad)
     good = [result for result in good if not leak or would_see(result, leak)]
-    why = _blame(bad, good, run)
+    why = blame_results(bad, good, run)
     brief = f"leaks {why.condition}".rstrip()
     sentences = [sentence(f"{brief}: {how_much(bad, leak)}" if leak else brief)]
     if leak:
@@ -72,7 +81,7 @@ def _leaks(results: list[Result], control: list[Result], run: Run) -> Iterator[t
 
 def _failures(results: list[Result], run: Run) -> Iterator[tuple[str, str]]:
     if bad := [result for result in results if result.status == "failed"]:
-        why = _blame(bad, [r for r in results if r.is_measured and r.status != "failed"], run)
+        why = blame_results(bad, [r for r in results if r.is_measured and r.status != "failed"], run)
         brief = f"fails {why.condition}".rstrip()
         yield brief, f"{brief}: {sentence(bad[-1].reason)} {why.alternative}".rstrip()
 
@@ -101,7 +110,7 @@ def _regressions(results: list[Result]) -> Iterator[tuple[str, str]]:
             yield brief, sentence(f"{brief}:{place} it {' and '.join(texts)}")
 
 
-def _blame(bad: Sequence[Result], good: Sequence[Result], run: Run) -> Blame:
+def blame_results(bad: Sequence[Result], good: Sequence[Result], run: Run) -> Blame:
     several = len({result.gpu for result in (*bad, *good)}) > 1
 
     def place(result: Result) -> Cell:

@@ -45,7 +45,8 @@ def _headline(run: Run, found: list[Finding]) -> str:
         return "This run cannot be trusted: a self-check gave the wrong answer."
     if not measured and not found:
         return "Nothing was measured."
-    if fresh := [finding.brief for finding in found if not finding.known]:
+    if new := [finding for finding in found if not finding.known]:
+        fresh = [finding.brief if new[1:] else finding.whole for finding in new]
         shown, hidden = fresh[:_MAX_HEADLINE_CASES], fresh[_MAX_HEADLINE_CASES:]
         more = f"; {count(len(hidden), 'more case')} with findings" if hidden else ""
         return f"{'; '.join(shown)}{more}."

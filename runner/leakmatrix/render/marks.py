@@ -110,6 +110,11 @@ def main_leak(result: Result) -> Leak | None:
     return max(result.leaks, key=lambda leak: (not leak.symptom_of, _bytes(leak)), default=None)
 
 
+def main_peak(result: Result) -> int:
+    """Returns the peak of GPU memory, or else that of resident memory."""
+    return (result.memory and (result.memory.peak_device or result.memory.peak_resident)) or 0
+
+
 def causes(result: Result) -> list[tuple[Leak, list[Leak]]]:
     """Returns each cause with its symptoms. A symptom whose cause is not listed stands alone."""
     grouped: list[tuple[Leak, list[Leak]]] = [(leak, []) for leak in result.leaks if not leak.symptom_of]

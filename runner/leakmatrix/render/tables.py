@@ -29,6 +29,10 @@ class Row:
     squares: list[Square]
 
     @property
+    def has_absent(self) -> bool:
+        return not all(square.exists for square in self.squares)
+
+    @property
     def label(self) -> str:
         return ", ".join(f"{axis} {version}" for axis, version in self.versions)
 
@@ -48,32 +52,36 @@ class Table:
         return [(versions[-1], len(list(columns))) for versions, columns in groups]
 
 
-def whole_table(matrix: Matrix, max_columns: int) -> Table:
-    """Puts every case in one table, where a result stretches over the columns that share it."""
-    return _table(matrix, list(matrix.cases.values()), range(len(matrix.axes)), max_columns)
+def across_for_all(matrix: Matrix, max_columns: int) -> list[int]:
+    """Returns the axes for the columns of one table that holds every case."""
+    return _choose_across(matrix, list(matrix.cases.values()), range(len(matrix.axes)), max_columns)
+
+
+def groups_by_needs(matrix: Matrix) -> dict[frozenset[int], list[Case]]:
+    groups: dict[frozenset[int], list[Case]] = defaultdict(list)
+    for case in matrix.cases.values():
+        groups[case.needs].append(case)
+    return groups
 
 
 def tables_by_needs(matrix: Matrix, max_columns: int) -> Iterator[tuple[Table, list[str]]]:
     """Yields a table for each set of needed axes, with the names of the axes that share its results."""
-    groups: dict[frozenset[int], list[Case]] = defaultdict(list)
-    for case in matrix.cases.values():
-        groups[case.needs].append(case)
-    for needs, cases in groups.items():
+    for needs, cases in groups_by_needs(matrix).items():
         others = [axis.name for at, axis in enumerate(matrix.axes) if at not in needs and axis.versions[1:]]
-        yield _table(matrix, cases, needs, max_columns), others
+        yield table_of(matrix, cases, _choose_across(matrix, cases, needs, max_columns)), others
 
 
-def _table(matrix: Matrix, cases: Sequence[Case], axes: Collection[int], max_columns: int) -> Table:
-    across = _choose_across(matrix, cases, axes, max_columns)
+def table_of(matrix: Matrix, cases: Sequence[Case], across: list[int]) -> Table:
+    """A result stretches over the columns that share it."""
     listed = {_pick(cell, across) for cell in matrix.cells}
     columns = _with_unplaced(listed, cases, across)
     lines = {needs: _lines(matrix, needs.difference(across), across) for needs in {c.needs for c in cases}}
     rows = []
     for case in cases:
         own = {line: dict(places) for line, places in lines[case.needs].items()}
-        for unplaced_entry in case.unplaced:
-            places = own.setdefault(project(unplaced_entry.place, case.needs.difference(across)), {})
-            places |= dict.fromkeys(_columns_of(unplaced_entry, listed, across), unplaced_entry.place)
+        for entry in case.unplaced:
+            places = own.setdefault(project(entry.place, case.needs.difference(across)), {})
+            places |= dict.fromkeys(_columns_of(entry, listed, across), entry.place)
         rows += [
             Row(case, _versions(matrix, line), _squares(case, map(own[line].get, columns)))
             for line in sorted(own)
@@ -104,13 +112,13 @@ def _choose_across(matrix: Matrix, cases: Sequence[Case], axes: Collection[int],
 
 
 def _with_unplaced(listed: set[Place], cases: Sequence[Case], across: list[int]) -> list[Place]:
-    unplaced = (unplaced_entry for case in cases for unplaced_entry in case.unplaced)
-    return sorted(listed.union(*(_columns_of(unplaced_entry, listed, across) for unplaced_entry in unplaced)))
+    unplaced = (entry for case in cases for entry in case.unplaced)
+    return sorted(listed.union(*(_columns_of(entry, listed, across) for entry in unplaced)))
 
 
-def _columns_of(unplaced_entry: Entry, listed: set[Place], across: list[int]) -> list[Place]:
+def _columns_of(entry: Entry, listed: set[Place], across: list[int]) -> list[Place]:
     """Returns the columns for a result that is in no cell: those that agree with it, or else a new one."""
-    own = _pick(unplaced_entry.place, across)
+    own = _pick(entry.place, across)
     agreeing = [column for column in listed if all(a in (ANY, b) for a, b in zip(own, column, strict=True))]
     return agreeing or [own]
 

@@ -6,7 +6,7 @@ from leakmatrix.decide.phrases import count
 from leakmatrix.decide.summary import Statement, Summary
 from leakmatrix.model import units
 from leakmatrix.model.results import Run
-from leakmatrix.render.marks import Kind, mark_of, tally
+from leakmatrix.render.marks import Kind, finding_kinds, mark_of, tally
 from leakmatrix.render.matrix import Matrix
 from leakmatrix.render.tables import Row, Square, tables_by_needs
 
@@ -90,8 +90,7 @@ def _text(square: Square) -> tuple[Kind | None, str]:
     words = [mark.kind.word, mark.figure, mark.note]
     if result.timing:
         words.append(f"({units.duration(result.timing.median_s)})")
-    if result.timing and result.timing.slower and mark.kind.key != "slower":
-        words.append("(slower)")
+    words += [f"({kind.word})" for kind in finding_kinds(result)[1:]]
     if result.is_finding and result.known is not None:
         words.append("(known)")
     return mark.kind, " ".join(filter(None, words))

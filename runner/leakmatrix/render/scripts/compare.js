@@ -1,71 +1,117 @@
-// Shows two picked results side by side, with what changes from the first to the second.
+// Compares two stacks on all four measurements, with the judgements that page_data.py made in advance.
+
+const MEASURES = { leak: "Leaks", timing: "Time", memory: "Memory", output: "Output" };
+const DIRECTIONS = ["worse", "unknown", "better", "same"];
+// A longer table is no longer read, and its worst rows come first.
+const MAX_COMPARED_ROWS = 200;
 
 const comparison = document.querySelector(".comparison");
-let picks = [];
+const choices = [...comparison.querySelectorAll(".stack-choice")].map((side) => [...side.elements]);
+const stackOf = (side) => choices[side].map((select) => Number(select.value));
+let nextPick = 0;
 
-function leakSentence(a, b) {
-  if (!a.checked && !b.checked) return "Neither has a leak verdict.";
-  if (!a.checked || !b.checked) return `Leaks are not compared: ${a.checked ? "B" : "A"} has no leak verdict.`;
-  const [before, after] = [a, b].map((result) => result.verdict === "leak");
-  if (before && after) return "Both leak.";
-  if (before || after) return before ? "A leaks and B does not." : "B leaks and A does not.";
-  return "Neither leaks.";
+function choose(side, place) {
+  place.forEach((version, axis) => version === ANY || (choices[side][axis].value = version));
 }
 
-function timingSentence(a, b) {
-  if (!a.timing || !b.timing) return "";
-  if (a.gpu !== b.gpu) return "Timings are not compared across GPU models.";
-  const ratio = b.timing.median / a.timing.median;
-  const low = b.timing.interval[0] / a.timing.interval[1];
-  const high = b.timing.interval[1] / a.timing.interval[0];
-  const figure = (value) => (value < 10 ? value.toPrecision(3) : value.toFixed(0));
-  const noise = low <= 1 && 1 <= high ? ", which is within the noise" : "";
-  return `B takes ${figure(ratio)} times as long as A (${figure(low)} to ${figure(high)})${noise}.`;
+/** A case with very many results has no judgements, so only a leak that comes or goes is called. */
+function directionOfVerdicts(...numbers) {
+  const [before, after] = numbers.map((number) => data.results[number]);
+  if (!before?.figures.leak || !after?.figures.leak) return "unknown";
+  if (after.leaks) return before.leaks ? "unknown" : "worse";
+  if (Object.keys({ ...before.figures, ...after.figures }).length > 1) return "unknown";
+  return before.leaks ? "better" : "same";
 }
 
-function differences(a, b) {
-  return ["driver", "host"].filter((key) => a[key] && b[key] && a[key] !== b[key]).map((key) => `The ${key} differs.`);
+function compareCase(kase, stacks) {
+  const [a, b] = stacks.map((stack) => findResult(kase, stack));
+  const judged = data.pairs[`${a} ${b}`]?.map((at) => data.judgements[at]);
+  const direction = judged ? DIRECTIONS.find((word) => judged.some((each) => each[1] === word)) : directionOfVerdicts(a, b);
+  const isAffected = kase.needs.some((axis) => stacks[0][axis] !== stacks[1][axis]);
+  return { kase, a, b, judged, direction, isAffected };
 }
 
-const FACTS = [
-  ["case", (result) => result.case],
-  ["cell", (result) => describe(result.place) || "any version"],
-  ["verdict", (result) => result.verdict],
-  ["leaks", (result) => result.leaks.join("; ")],
-  ["timing", ({ timing }) => (timing ? `${timing.steady}; first call ${timing.first}` : "")],
-  ["GPU", (result) => [result.gpu, result.driver].filter(Boolean).join(", driver ")],
-];
-
-function sideBySide(a, b) {
-  const links = picks.map((number, at) => element("td", {}, [element("a", { href: tiles.get(number).hash }, [`${"AB"[at]} in full`])]));
-  const rows = FACTS.filter(([, of]) => of(a) || of(b)).map(([name, of]) =>
-    element("tr", { className: of(a) === of(b) ? "same" : "" }, [
-      element("th", { scope: "row" }, [name]),
-      ...[a, b].map((result) => element("td", {}, [of(result)])),
-    ]),
-  );
-  const sentences = [leakSentence(a, b), timingSentence(a, b), ...differences(a, b)].filter(Boolean);
-  return [element("p", {}, [sentences.join(" ")]), element("table", {}, [element("tr", {}, [element("th"), ...links]), ...rows])];
+function judgement([, direction, kind, text]) {
+  return element("p", { className: `is-${direction}` }, [element("b", {}, [kind]), " ", text]);
 }
 
-function showPicks() {
-  for (const tile of grid.querySelectorAll("[data-pick]")) delete tile.dataset.pick;
-  picks.forEach((number, at) => {
-    for (const tile of grid.querySelectorAll(`[data-result="${number}"]`)) tile.dataset.pick = "AB"[at];
-  });
-  const [a, b] = picks.map((number) => data.results[number]);
-  const prompt = a ? "Now pick the result to compare it with." : "Pick two results in the matrix.";
-  comparison.replaceChildren(...(b ? sideBySide(a, b) : [element("p", {}, [prompt])]));
+function measureCell({ a, b, judged }, measure) {
+  const own = judged?.filter((each) => each[0] === measure) ?? [];
+  const [before, after] = [a, b].map((number) => data.results[number].figures[measure]);
+  const figures = !judged && (before || after) ? `${before ?? "not measured"} → ${after ?? "not measured"}` : "not checked";
+  const cell = element("td", {}, own.length ? own.map(judgement) : [element("p", { className: "aside" }, [figures])]);
+  cell.dataset.title = MEASURES[measure];
+  return cell;
 }
 
-/** Picking a picked result drops it, and a third pick takes the place of the second. */
+function comparedRow(row) {
+  const name = row.b === null ? row.kase.name : element("a", { href: tiles.get(row.b).hash }, [row.kase.name]);
+  const whole = row.judged?.filter(([measure]) => !measure).map(judgement) ?? [];
+  if (row.a === null || row.b === null) {
+    whole.push(`There is no result ${row.a === row.b ? "for either stack" : row.a === null ? "before" : "after"}.`);
+  }
+  const cells = whole.length ? [element("td", { colSpan: 4 }, whole)] : Object.keys(MEASURES).map((m) => measureCell(row, m));
+  return element("tr", {}, [element("th", { scope: "row" }, [name]), ...cells]);
+}
+
+function comparedSentence(rows) {
+  const cases = (count) => `${count} case${count === 1 ? "" : "s"}`;
+  const count = (direction) => rows.filter((row) => row.direction === direction).length;
+  const clauses = [
+    [count("worse"), "worse"],
+    [count("better"), "better"],
+    [count("same"), "unchanged in what was checked"],
+    [count("unknown"), "not judged"],
+  ];
+  const parts = clauses.filter(([number]) => number).map(([number, words]) => `${cases(number)} ${words}`);
+  return rows.length ? `${parts.join(", ")}.` : "No case needs an axis on which these stacks differ. Pick two tiles, or choose versions.";
+}
+
+function compareCommand(stacks) {
+  const quote = (word) => (/^[\w.,=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const axes = [...data.axes.keys()].filter((axis) => !data.axes[axis].isGpu);
+  const [from, to] = stacks.map((stack) => quote(axes.map((axis) => `${dimensionName(axis)}=${valueName(axis, stack[axis])}`).join()));
+  return `leakmatrix compare --from ${from} --to ${to}`;
+}
+
+function markStacks(rows) {
+  for (const tile of matrix.querySelectorAll("[data-pick]")) delete tile.dataset.pick;
+  const sides = new Map(rows.flatMap(({ a, b }) => [[a, "From"], [b, "To"]]));
+  for (const tile of sides.size ? shownTiles() : []) {
+    if (sides.has(Number(tile.dataset.result))) tile.dataset.pick = sides.get(Number(tile.dataset.result));
+  }
+}
+
+function showComparison() {
+  const stacks = [stackOf(0), stackOf(1)];
+  const rows = comparison.hidden ? [] : data.cases.map((kase) => compareCase(kase, stacks)).filter((row) => row.isAffected);
+  rows.sort((x, y) => DIRECTIONS.indexOf(x.direction) - DIRECTIONS.indexOf(y.direction));
+  markStacks(rows);
+  const heading = element("tr", {}, ["Case", ...Object.values(MEASURES)].map((title) => element("th", { scope: "col" }, [title])));
+  const isPartial = rows.some((row) => !row.judged && row.a !== null && row.b !== null);
+  const table = element("table", {}, [heading, ...rows.slice(0, MAX_COMPARED_ROWS).map(comparedRow)]);
+  const hint = isPartial ? "A case with very many results shows only its figures here. This judges them: " : "In a terminal: ";
+  const command = element("p", { className: "aside" }, [hint, element("code", { className: "command" }, [compareCommand(stacks)])]);
+  comparison.querySelector(".answer").replaceChildren(element("h2", {}, [comparedSentence(rows)]), ...(rows.length ? [table, command] : []));
+}
+
+/** The first tile chooses both stacks, so that the second changes only the axes of its own case. */
 function pick(number) {
-  picks = picks.includes(number) ? picks.filter((other) => other !== number) : [...picks.slice(0, 1), number];
-  showPicks();
+  const { place } = data.results[number];
+  const cell = data.cells.findLast((other) => place.every((version, axis) => version === ANY || version === other[axis]));
+  if (nextPick === 0) choose(0, cell ?? place);
+  choose(1, nextPick === 0 ? stackOf(0) : place);
+  nextPick = 1 - nextPick;
+  showComparison();
+  if (nextPick) for (const tile of matrix.querySelectorAll(`[data-result="${number}"]`)) tile.dataset.pick = "From";
 }
 
 function setComparing(on) {
   comparison.hidden = !on;
-  if (!on) picks = [];
-  showPicks();
+  nextPick = 0;
+  showComparison();
 }
+
+comparison.addEventListener("input", showComparison);
+const ordered = [...data.cells].sort(inOrder);
+if (ordered.length) [ordered[0], ordered.at(-1)].forEach((cell, side) => choose(side, cell));

@@ -1,13 +1,30 @@
-// Draws a layout from pivot.js with the markup of templates/matrix.html, reusing the page's own tiles.
+// Filters the panels, and draws the single table from pivot.js with copies of the panels' tiles.
 
-const ON_PHONE = matchMedia("(max-width: 40rem)").matches;
 // With more columns than this, the screen has room only for compact tiles.
-const DENSE_ABOVE = ON_PHONE ? 3 : 12;
-// A browser takes seconds to lay out more squares than this.
-const MAX_SQUARES = 60000;
+const DENSE_ABOVE = matchMedia("(max-width: 40rem)").matches ? 3 : 10;
+// A browser takes seconds to lay out one table with more squares than this.
+const MAX_SQUARES = 3000;
+const NO_MATCH = "No result matches these filters.";
 
-const grid = document.querySelector(".grid");
-const tiles = new Map([...grid.querySelectorAll(".tile")].map((tile) => [Number(tile.dataset.result), tile.cloneNode(true)]));
+const matrix = document.querySelector(".matrix");
+const panels = matrix.querySelector(".panels");
+const single = matrix.querySelector(".single .grid");
+const tiles = new Map([...panels.querySelectorAll(".tile")].map((tile) => [Number(tile.dataset.result), tile]));
+const shownTiles = () => [...(panels.hidden ? single : panels).querySelectorAll("tr:not([hidden]) .tile")];
+
+/** Hides the rows and panels without a wanted result, and returns a sentence if none is left. */
+function filterPanels(wanted) {
+  for (const panel of panels.children) {
+    const rows = [...panel.querySelectorAll("tbody tr")];
+    for (const row of rows) {
+      const own = [...row.querySelectorAll(".tile")];
+      const kept = own.filter((tile) => !tile.classList.toggle("faint", !wanted(Number(tile.dataset.result))));
+      row.hidden = own.length ? !kept.length : !wanted(null);
+    }
+    panel.hidden = rows.every((row) => row.hidden);
+  }
+  return [...panels.children].every((panel) => panel.hidden) ? NO_MATCH : "";
+}
 
 /** Children that are strings become text, never markup. */
 function element(tag, properties, children = []) {
@@ -41,6 +58,7 @@ function square(number, wanted) {
     return element("span", { className: "absent" }, [element("span", { className: "unseen" }, ["no such combination"])]);
   }
   const tile = tiles.get(number).cloneNode(true);
+  tile.tabIndex = -1;
   tile.classList.toggle("faint", !wanted(number));
   return tile;
 }
@@ -54,15 +72,15 @@ function bodyRow({ line: [kase, ...place], squares }, previous, columns, wanted)
   ]);
 }
 
+/** Returns a sentence about what is not shown. */
 function draw(choice) {
   const { columns, rows } = pivot(choice);
   const shown = rows.slice(0, Math.ceil(MAX_SQUARES / Math.max(columns.length, 1)));
-  grid.replaceChildren(
+  single.replaceChildren(
     element("thead", {}, choice.across.map((dimension, level) => headingRow(dimension, level, columns))),
     element("tbody", {}, shown.map((row, at) => bodyRow(row, shown[at - 1], columns, choice.wanted))),
   );
-  grid.classList.toggle("dense", columns.length > DENSE_ABOVE);
-  grid.hidden = !rows.length;
+  single.classList.toggle("dense", columns.length > DENSE_ABOVE);
   const cut = shown.length < rows.length ? `Showing ${shown.length} of ${rows.length} rows. Filter to see the others.` : "";
-  document.querySelector(".empty").textContent = rows.length ? cut : "No result matches these filters.";
+  return rows.length ? cut : NO_MATCH;
 }

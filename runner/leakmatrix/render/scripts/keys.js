@@ -1,44 +1,40 @@
-// The matrix is one stop for the Tab key, and the arrow keys move inside it.
+// The matrix is one stop for the Tab key, and the arrow keys move inside it, also from panel to panel.
 
-function resetTabStop() {
-  grid.querySelectorAll(".tile").forEach((tile, at) => (tile.tabIndex = at ? -1 : 0));
-}
+let tabStop = null;
 
 function moveTabStop(tile) {
-  grid.querySelector('[tabindex="0"]').tabIndex = -1;
-  tile.tabIndex = 0;
+  if (tabStop) tabStop.tabIndex = -1;
+  tabStop = tile;
+  if (tile) tile.tabIndex = 0;
 }
 
-/** Returns the nearest tile in the next row, up or down, that has any tiles. */
+const tilesOf = (row) => [...row.querySelectorAll(".tile")];
+
+/** Returns the tile of the next row, up or down, that is nearest in its place within the row. */
 function tileInNextRow(tile, direction) {
-  const { left } = tile.getBoundingClientRect();
-  const distance = (other) => {
-    const box = other.getBoundingClientRect();
-    return Math.max(box.left - left, left - box.right + 8, 0);
-  };
-  for (let row = tile.closest("tr")[direction]; row; row = row[direction]) {
-    const [nearest] = [...row.querySelectorAll(".tile")].sort((a, b) => distance(a) - distance(b));
-    if (nearest) return nearest;
-  }
-  return tile;
+  const rows = [...new Set(shownTiles().map((each) => each.closest("tr")))];
+  const row = rows[rows.indexOf(tile.closest("tr")) + direction];
+  const distance = (other) => Math.abs(other.parentElement.offsetLeft - tile.parentElement.offsetLeft);
+  return row ? tilesOf(row).sort((a, b) => distance(a) - distance(b))[0] : tile;
 }
 
 function tileAfterKey(tile, key) {
-  const row = [...tile.closest("tr").querySelectorAll(".tile")];
+  const row = tilesOf(tile.closest("tr"));
   switch (key) {
     case "ArrowLeft": return row[row.indexOf(tile) - 1] ?? tile;
     case "ArrowRight": return row[row.indexOf(tile) + 1] ?? tile;
-    case "ArrowUp": return tileInNextRow(tile, "previousElementSibling");
-    case "ArrowDown": return tileInNextRow(tile, "nextElementSibling");
+    case "ArrowUp": return tileInNextRow(tile, -1);
+    case "ArrowDown": return tileInNextRow(tile, 1);
     case "Home": return row[0];
     case "End": return row.at(-1);
     default: return null;
   }
 }
 
-grid.addEventListener("focusin", (event) => moveTabStop(event.target));
-grid.addEventListener("keydown", (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
+for (const tile of tiles.values()) tile.tabIndex = -1;
+matrix.addEventListener("focusin", ({ target }) => target.matches(".tile") && moveTabStop(target));
+matrix.addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey || !event.target.matches(".tile")) return;
   const next = tileAfterKey(event.target, event.key);
   if (!next) return;
   event.preventDefault();

@@ -1,11 +1,8 @@
-// Connects the controls to the matrix, and opens and closes a result without losing the reader's place.
+// Connects the controls to the matrix.
 
 const form = document.querySelector(".controls");
 const field = (name) => form.elements.namedItem(name);
-const scroller = grid.parentElement;
-// A phone shows this many columns without scrolling sideways.
-const PHONE_COLUMNS = 4;
-let opener = null;
+const view = () => field("view")?.value ?? "verdict";
 
 function readChoice() {
   const only = new Map();
@@ -23,58 +20,31 @@ function readChoice() {
 function readFilter() {
   const words = field("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const findingsOnly = field("findings").checked;
-  const timedOnly = Boolean(field("timing")?.checked);
+  const measure = view() === "verdict" ? null : view();
   return (number) => {
     const result = data.results[number];
-    if (!result) return !findingsOnly && !timedOnly && !words.length;
-    if ((findingsOnly && !result.finding) || (timedOnly && !result.timing)) return false;
-    result.text ??= [result.case, describe(result.place), result.verdict, ...result.leaks].join(" ").toLowerCase();
+    if (!result) return !findingsOnly && !measure && !words.length;
+    if ((findingsOnly && !result.finding) || (measure && !result.figures[measure])) return false;
+    result.text ??= [result.case, describe(result.place), result.verdict, result.figures.leak].join(" ").toLowerCase();
     return words.every((word) => result.text.includes(word));
   };
 }
 
 function update(changed) {
+  const isSingle = field("single").checked;
   if (changed !== "compare") {
-    draw(readChoice());
-    resetTabStop();
-    markOpenResult();
+    matrix.dataset.view = view();
+    panels.hidden = isSingle;
+    single.parentElement.hidden = form.querySelector(".dimensions").hidden = !isSingle;
+    single.replaceChildren();
+    document.querySelector(".empty").textContent = isSingle ? draw(readChoice()) : filterPanels(readFilter());
+    moveTabStop(shownTiles()[0]);
   }
-  form.parentElement.classList.toggle("timing", Boolean(field("timing")?.checked));
   setComparing(field("compare").checked);
 }
 
-function frameIfTooWide() {
-  const tooWide = grid.offsetWidth > scroller.offsetWidth;
-  scroller.classList.toggle("too-wide", tooWide);
-  scroller.classList.toggle("fits", !tooWide);
-}
-
-/** On a phone, starts with the inner column axes on the rows, so that there is less to scroll sideways. */
-function narrowForPhone() {
-  const across = [...data.across];
-  while (across.length > 1 && distinct(data.cells, across).length > PHONE_COLUMNS) {
-    const [rows, columns] = form.querySelector(`[data-dimension="${across.pop()}"]`).elements.side.options;
-    columns.defaultSelected = false;
-    rows.defaultSelected = true;
-  }
-  update();
-}
-
-function markOpenResult() {
-  for (const tile of grid.querySelectorAll(".tile")) tile.classList.toggle("current", tile.hash === location.hash);
-}
-
-function closeResult() {
-  const back = opener?.isConnected ? opener : grid.querySelector(".current");
-  // A fragment that names nothing ends :target and leaves the page scrolled where it is.
-  location.hash = "page:closed";
-  back?.focus();
-}
-
 form.addEventListener("input", (event) => update(event.target.name));
-form.addEventListener("reset", () => setTimeout(update));
 form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", markOpenResult);
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a");
@@ -91,15 +61,10 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
-  if (document.querySelector(".result:target")) closeResult();
+  if (document.querySelector(".result:target, .result.open")) closeResult();
   else if (field("compare").checked) field("compare").click();
 });
 
-const sizes = new ResizeObserver(() => requestAnimationFrame(frameIfTooWide));
-sizes.observe(grid);
-sizes.observe(scroller);
-
 form.hidden = false;
-if (ON_PHONE) narrowForPhone();
-resetTabStop();
-markOpenResult();
+moveTabStop(shownTiles()[0]);
+showOpenResult();

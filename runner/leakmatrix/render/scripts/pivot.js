@@ -66,11 +66,11 @@ function pivot({ across, only, wanted }) {
   const listedLines = casesAcross ? [...rows.values()].map((row) => row.line) : [];
   const listedColumns = [...columns.values()];
   for (const number of cases) {
-    for (const unplaced_entry of data.cases[number].unplaced) {
-      const { place } = data.results[unplaced_entry];
+    for (const unplaced of data.cases[number].unplaced) {
+      const { place } = data.results[unplaced];
       if (!place.every((version, axis) => version === ANY || passes(axis, version))) continue;
       for (const line of agreeing(listedLines, lineOf(number, place))) {
-        for (const column of agreeing(listedColumns, columnOf(number, place))) put(line, column, unplaced_entry);
+        for (const column of agreeing(listedColumns, columnOf(number, place))) put(line, column, unplaced);
       }
     }
   }
