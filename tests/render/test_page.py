@@ -226,7 +226,7 @@ def test_filters_hide_rows_and_panels(show):
 def test_timing_view_ranks_within_one_gpu_model(show):
     page = show(samples.two_gpu_run())
     page.get_by_role("radio", name="Time").check()
-    assert page.locator(".face:visible").all_inner_texts() == ["1 ms\nfastest", "2 ms\n2.00x", "4.01 ms"]
+    assert page.locator(".face:visible").all_inner_texts() == ["1 ms\nfastest", "4.01 ms", "2 ms\n2.00x"]
 
 
 def test_memory_and_output_have_views(show):
