@@ -1,10 +1,14 @@
-"""These tests need a GPU. They run in Docker containers; see docs/development.md for the settings."""
+"""These tests need a GPU. Most run in Docker containers; see docs/development.md for the settings."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+from leakmatrix.app.run import RunOptions, run_matrix
+from leakmatrix.spec.reader import read_matrix
 
 CASES = Path(__file__).parent / "cases"
 OFFLINE = ["--offline"] if os.environ.get("LEAKMATRIX_TEST_OFFLINE") else []
@@ -21,11 +25,33 @@ def on_gpu(run, base_image, tmp_path, request):
     """Runs a matrix beside the files of cases/. With LEAKMATRIX_TEST_KEEP, its run folder is kept there."""
     shutil.copytree(CASES, tmp_path, dirs_exist_ok=True)
 
-    def run_matrix(matrix, *args):
+    def run_in_docker(matrix, *args):
         ran = run({"base": base_image, **matrix}, *OFFLINE, *args, engine="docker")
-        if keep := os.environ.get("LEAKMATRIX_TEST_KEEP"):
-            shutil.copytree(ran.folder, Path(keep, request.node.name), dirs_exist_ok=True)
+        keep(ran.folder, request)
         assert ran.run["trusted"], [control["reason"] for control in ran.run["controls"]]
         return ran
 
-    return run_matrix
+    return run_in_docker
+
+
+@pytest.fixture
+def with_installed(write, tmp_path, request):
+    """Runs a matrix on the local engine, with the framework that is installed beside pytest."""
+    shutil.copytree(CASES, tmp_path, dirs_exist_ok=True)
+
+    def run_locally(framework, matrix):
+        found = importlib.util.find_spec(framework) or pytest.skip(f"needs {framework}")
+        env = {"PYTHONPATH": str(Path(found.origin).parent.parent), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        env |= {name: os.environ[name] for name in ("PYTHONPYCACHEPREFIX",) if name in os.environ}
+        cases = [case | {"env": env | case.get("env", {})} for case in matrix["cases"]]
+        options = RunOptions(engine="local", controls=False, out=tmp_path / "reports")
+        results = run_matrix(read_matrix(write("matrix.yaml", matrix | {"cases": cases})), options).results
+        keep(options.out, request)
+        return results
+
+    return run_locally
+
+
+def keep(folder, request):
+    if kept := os.environ.get("LEAKMATRIX_TEST_KEEP"):
+        shutil.copytree(folder, Path(kept, request.node.name), dirs_exist_ok=True)

@@ -1,32 +1,21 @@
-"""A served PyTorch model. It runs on the local engine, with the PyTorch that is installed beside pytest."""
+"""A served PyTorch model that keeps its outputs leaks in PyTorch's pool."""
 
-import importlib.util
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from leakmatrix.app.run import RunOptions, run_matrix
-from leakmatrix.spec.reader import read_matrix
-
 pytestmark = pytest.mark.gpu
-TESTS = Path(__file__).parent.parent
 
 
-def test_tensors_that_a_server_keeps_are_a_leak_in_the_pool(write, tmp_path):
-    torch = importlib.util.find_spec("torch") or pytest.skip("needs PyTorch")
-    shutil.copy(TESTS / "gpu/cases/model_server.py", tmp_path)
-    shutil.copy(TESTS / "drivers/servers/ask.py", tmp_path)
-    env = {"PYTHONPATH": str(Path(torch.origin).parent.parent)}
-    env |= {name: os.environ[name] for name in ("PYTHONPYCACHEPREFIX",) if name in os.environ}
+def test_tensors_that_a_server_keeps_are_a_leak_in_the_pool(with_installed, tmp_path):
+    shutil.copy(Path(__file__).parent.parent / "drivers/servers/ask.py", tmp_path)
     case = {"serve": "python3 model_server.py {port}", "load": "python3 -S ask.py {port} {iterations}"}
     cases = [
-        case | {"name": name, "iterations": 1024, "env": env | {"KEEP": keep}}
+        case | {"name": name, "iterations": 1024, "env": {"KEEP": keep}}
         for name, keep in (("leaking", "1"), ("tidy", ""))
     ]
-    options = RunOptions(engine="local", controls=False, out=tmp_path / "reports")
-    leaking, tidy = run_matrix(read_matrix(write("matrix.yaml", {"cases": cases})), options).results
+    leaking, tidy = with_installed("torch", {"cases": cases})
     assert leaking.status == "leak", leaking.reason
     leak = leaking.leaks[0]
     assert (leak.resource, leak.pool) == ("device", "torch"), leaking.reason
