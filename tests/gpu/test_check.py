@@ -37,7 +37,7 @@ def test_a_script_keeps_tensors(cli, write):
     pytest.importorskip("torch")
     write("train.py", SCRIPT)
     leak = first_leak(cli("check", "--json", "train.py"))
-    assert (leak["pool"], leak["object"], leak["holder"]) == ("torch", "torch.Tensor", "__main__.seen (list)")
+    assert (leak["pool"], leak["object"], leak["holder"]) == ("torch", "torch.Tensor", "train.seen (list)")
     assert leak["per_iteration"] == pytest.approx(64 << 10, rel=0.05)
 
 
