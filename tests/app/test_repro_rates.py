@@ -137,3 +137,12 @@ def test_what_has_no_gauge_says_why():
     assert own.gauge is None and "reports its blocks only to leakmatrix" in own.note
     assert idle.gauge == "cupy device idle"
     assert (heap.gauge, heap.unit) == ("heap", "B per second") and "machine's speed" in heap.note
+
+
+def test_a_script_with_its_own_search_path_has_its_pool_read(shown, write):
+    write("deps/pyarrow.py", ARROW)
+    script = (
+        "import pyarrow, time\nfor _ in range(600):\n    pyarrow.pool.used += 16384\n    time.sleep(0.001)\n"
+    )
+    text = shown("app.py", script, iterations=None, env={"PYTHONPATH": "deps"})
+    assert compared(text)["heap in Arrow's pool"] == pytest.approx([16384, 16384], rel=0.05), text

@@ -47,5 +47,5 @@ def test_a_bundle_reads_the_pools_own_counter(with_installed, write, cli, tmp_pa
     done = cli("repro", "train", "--to", tmp_path / "bundle")
     assert done.returncode == 0, done.stderr
     text = run_bundle(tmp_path / "bundle")
-    (rates,) = [rates for name, rates in compared(text).items() if "PyTorch" in name]
+    rates = compared(text).get("GPU memory in PyTorch's pool")
     assert rates == pytest.approx([64 << 10, 64 << 10], rel=0.05), text

@@ -27,7 +27,7 @@ def test_a_buffer_that_lives_for_one_step_raises_the_peak(compared, on_gpu):
     assert new - old == pytest.approx(64 * MIB, rel=0.05)
     done = compared()
     assert done.returncode == 1 and "of GPU memory" in done.stdout
-    assert "scores[7] higher by 0.05" in done.stdout
+    assert "0.55 instead of 0.5 as scores[7]" in done.stdout
 
 
 def test_a_timing_names_the_kernel_that_is_new(compared, on_gpu):
@@ -50,4 +50,4 @@ def test_a_frameworks_tensor_and_the_peak_of_its_pool(framework, compared, with_
     assert new.memory.peak_pools[framework] - old.memory.peak_pools[framework] >= 63 * MIB
     assert f"{framework} float32[32]" in new.output.summary
     done = compared()
-    assert done.returncode == 1 and "[7] higher by 0.05" in done.stdout and "pool" in done.stdout
+    assert done.returncode == 1 and "1.05 instead of 1 as output['scores'][7]" in done.stdout

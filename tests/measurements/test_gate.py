@@ -162,3 +162,12 @@ def test_a_secret_in_the_output_is_not_stored_and_too_much_is_refused(run, write
     ran = run({"cases": [{"path": "key.py", **settings}, {"path": "huge.py", **settings}]})
     assert ran.one("key")["output"]["summary"] == "str" and "s3cr3t" not in json.dumps(ran.run)
     assert ran.one("huge")["status"] == "error" and "more than 256 MiB" in ran.one("huge")["reason"]
+
+
+def test_a_cases_own_search_path_does_not_hide_the_axis(upgrade, write):
+    write("deps/helper.py", "")
+    write("deps/mylib.py", "def infer(): return 0")
+    case = "import helper, mylib\ndef step(_): return mylib.infer()\n"
+    sides = "def infer(): return 1", "def infer(): return 2"
+    _, compared = upgrade(*sides, case, measure="output", env={"PYTHONPATH": "deps"})
+    assert "returns 2 instead of 1" in compared.stdout

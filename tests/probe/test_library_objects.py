@@ -99,3 +99,16 @@ def test_a_stripped_library_behind_a_header(run, write, library):
     assert ran.one("tidy")["reason"].startswith(f"{made} is destroyed, but lib 1 keeps")
     assert ran.one("own_main")["reason"].startswith(f"{made} is never destroyed; such objects cost")
     assert ran.one("never")["leaks"][0]["site"].endswith("nvinfer1::ICudaEngine::createExecutionContext")
+
+
+def test_a_slow_step_is_logged_for_enough_iterations(run, write, library):
+    write(
+        "app.py",
+        HANDLES
+        + "    __import__('time').sleep(1.6 if next(steps) >= 72 else 0)\nsteps = itertools.count()\n",
+    )
+    slow = case("slow", "app.py", iterations=64, env={"FORGET_EVERY": "1"})
+    (leak,) = run({"axes": {"cudnn": {"versions": library("libcudnn.so", "1")}}, "cases": [slow]}).one()[
+        "leaks"
+    ]
+    assert (leak["destroyed"], leak["objects_per_iteration"]) == (False, 1)

@@ -161,8 +161,9 @@ class CellEnvironment:
 
     def environment(self, inherited: Dict[str, str]) -> Dict[str, str]:
         """What to set, given the environment that is already there."""
+        given = dict(inherited, **self._env)  # A case's own search path must not hide the cell's components.
         own = os.path.dirname(sys.executable)
-        is_found = shutil.which("python3", path=inherited.get("PATH", "")) == os.path.join(own, "python3")
+        is_found = shutil.which("python3", path=given.get("PATH", "")) == os.path.join(own, "python3")
         paths = {
             "PATH": [*self._programs, self.commands, *([] if is_found else [own])],
             "LD_LIBRARY_PATH": [*self.library_path, self.links],
@@ -171,8 +172,8 @@ class CellEnvironment:
             "CMAKE_PREFIX_PATH": self.prefixes,
             "PYTHONPATH": self._python_path,
         }
-        joined = {name: filter(None, [*front, inherited.get(name)]) for name, front in paths.items()}
-        return dict({name: os.pathsep.join(parts) for name, parts in joined.items()}, **self._env)
+        joined = {name: filter(None, [*front, given.get(name)]) for name, front in paths.items()}
+        return dict(self._env, **{name: os.pathsep.join(parts) for name, parts in joined.items()})
 
 
 if __name__ == "__main__":

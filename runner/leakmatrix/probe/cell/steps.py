@@ -26,8 +26,9 @@ _SITES_KEPT = 12
 """This many are kept for each resource and pool. Further ones are too small to name."""
 _LOG_WINDOWS = 8
 """Blocks are followed for at least this many iterations, and the limits are checked as often."""
-_LOG_S = 3
-"""This is long enough for a few iterations of a loop that loads an engine in each."""
+_LOG_S, _MIN_LOGGED, _MAX_LOG_S = 3, 4, 30
+"""The log ends after 3 s if it has four iterations. TensorRT 8.5 takes seconds for each, since its stacks
+are slow to read."""
 _LOG_OVERSHOOT = 1.25
 """A large leak has taken its whole share of memory by now, and that share leaves more than this free."""
 
@@ -50,6 +51,7 @@ class StepWatch:
         self._header = sampler.counters.header
         self._jitter = random.Random(0)
         self._elapsed = 0.0
+        self._logged = 0  # the iterations in the log of blocks, unless that was cut short
         self._why: samples.PauseReason = "ended"
         self._traced: Optional[Tuple[samples.Trace, List[Site]]] = None
         self._start_ups = StartUps(sampler.counters, child.pid)
@@ -191,16 +193,20 @@ class StepWatch:
         if not self._traced or not self._blocks.start(self._traced[1]):
             return
         goal, iterations = self._goal, max(_LOG_WINDOWS, self._header.iteration - self._traced_from)
-        until, deadline = self._header.iteration + iterations, self._elapsed + _LOG_S
+        first, started = self._header.iteration, self._elapsed
         allowed = allowed_growth(goal, self._sampler.room)
-        while self._paused and self._blocks.is_running and self._header.iteration < until:
+        while self._paused and self._blocks.is_running and self._header.iteration < first + iterations:
             self._run_window(self._header.iteration + max(1, iterations // _LOG_WINDOWS), goal)
-            if self._elapsed > deadline or self._spent(allowed) > _LOG_OVERSHOOT:
+            seconds = _LOG_S if self._header.iteration >= first + _MIN_LOGGED else _MAX_LOG_S
+            if self._elapsed > started + seconds or self._spent(allowed) > _LOG_OVERSHOOT:
                 break
+        self._logged = self._header.iteration - first if self._blocks.is_running else 0
         self._blocks.stop()
 
     def _add_trace(self, recording: samples.Recording) -> None:
         recording.block_logs = self._blocks.logs()
+        for log in recording.block_logs:
+            log.iterations = self._logged or log.iterations
         if self._traced:
             recording.trace, sites = self._traced
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):
