@@ -20,6 +20,18 @@ def listed(variable, published):
     return {"versions": {version: {"path": path} for version, path in pairs}} if pairs else published
 
 
+def line_of(file, call):
+    lines = Path(CASES, file).read_text().splitlines()
+    return f"{file}:{next(number for number, line in enumerate(lines, 1) if call in line)}"
+
+
+def finding(result):
+    """Returns the object of a result's only finding, the line that made it, and whether it is destroyed."""
+    causes = [leak for leak in result["leaks"] if not leak["symptom_of"]]
+    assert len(causes) == 1, result["reason"]
+    return causes[0]["object"], causes[0]["source_line"], causes[0]["destroyed"]
+
+
 @pytest.fixture
 def on_gpu(run, base_image, tmp_path, request):
     """Runs a matrix beside the files of cases/. With LEAKMATRIX_TEST_KEEP, its run folder is kept there."""

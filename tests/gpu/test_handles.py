@@ -1,19 +1,10 @@
-"""A handle of one of NVIDIA's libraries that is never destroyed is a leak in the call that made it."""
+"""A handle of one of NVIDIA's libraries that is never destroyed is told from the library's own leak."""
 
 import pytest
 
-from tests.gpu.conftest import listed
+from tests.gpu.conftest import finding, line_of, listed
 
 pytestmark = pytest.mark.gpu
-
-# Each library has the call that makes its handle or plan.
-CREATORS = {
-    "cublas": "cublasCreate",
-    "cufft": "cufftPlan1d",
-    "cusparse": "cusparseCreate",
-    "cusolver": "cusolverDnCreate",
-    "nvjpeg": "nvjpegCreate",
-}
 
 
 def with_control(library):
@@ -21,31 +12,35 @@ def with_control(library):
     return [{"name": library, **case}, {"name": library + "_tidy", "env": {"TIDY": "1"}, **case}]
 
 
-def functions(result):
-    return " ".join(frame.get("function") or "" for leak in result["leaks"] for frame in leak["stack"])
-
-
-@pytest.mark.parametrize("library", CREATORS)
-def test_a_handle_that_is_never_destroyed_is_a_leak(on_gpu, library):
-    ran = on_gpu(
-        {"axes": {"cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0")}, "cases": with_control(library)}
-    )
+@pytest.mark.parametrize(
+    ("library", "call", "name"),
+    [
+        ("nvjpeg", "nvjpegCreateSimple", "nvjpegHandle_t"),
+        ("cublas", "cublasCreate", "cublasHandle_t"),
+        ("cufft", "cufftPlan1d", "cufftHandle"),
+        ("cusparse", "cusparseCreate", "cusparseHandle_t"),
+        ("cusolver", "cusolverDnCreate", "cusolverDnHandle_t"),
+    ],
+)
+def test_a_handle_that_is_never_destroyed_is_a_leak(on_gpu, library, call, name):
+    axes = {"cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0")}
+    ran = on_gpu({"axes": axes, "cases": with_control(library)})
     result, tidy = ran.one(library), ran.one(library + "_tidy")
-    assert result["status"] == "leak", result["reason"]
-    assert CREATORS[library] in functions(result)
+    assert finding(result) == (name, line_of("handles.cpp", call), False), result["reason"]
     assert tidy["status"] in ("clean", "bounded"), tidy["reason"]
 
 
-def test_a_cudnn_handle_costs_more_if_it_is_never_destroyed(on_gpu):
-    """cuDNN 9.19 leaks a module even for a handle that is destroyed."""
+def test_cudnn_keeps_a_module_of_a_handle_that_is_destroyed(on_gpu):
     axes = {
         "cuda": listed("LEAKMATRIX_TEST_TOOLKIT", "13.0"),
         "cudnn": listed("LEAKMATRIX_TEST_CUDNN", "9.19"),
     }
-    ran = on_gpu({"axes": axes, "cases": with_control("cudnn")}, "--only", "cudnn=9.19")
-    kept, destroyed = (
-        {leak["resource"] for leak in ran.one(name)["leaks"]} for name in ("cudnn", "cudnn_tidy")
-    )
-    assert "module" in destroyed
-    assert kept > destroyed
-    assert "cudnnCreate" in functions(ran.one("cudnn"))
+    cases = [*with_control("cudnn"), {"name": "cudnn_handle", "seconds": 4}]
+    ran = on_gpu({"axes": axes, "cases": cases}, "--only", "cudnn=9.19")
+    kept, destroyed, line = ran.one("cudnn"), ran.one("cudnn_tidy"), line_of("handles.cpp", "cudnnCreate")
+    assert finding(kept) == ("cudnnHandle_t", line, False)
+    assert finding(destroyed) == ("cudnnHandle_t", line, True)
+    assert finding(ran.one("cudnn_handle")) == ("cudnnHandle_t", None, True)
+    assert "9.19" in destroyed["leaks"][0]["package"]
+    more, fewer = ({leak["resource"] for leak in result["leaks"]} for result in (kept, destroyed))
+    assert "module" in fewer and more > fewer

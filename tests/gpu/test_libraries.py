@@ -27,7 +27,7 @@ def test_cuda_core_virtual_memory(on_gpu):
 
 def test_cudnn_loads_a_module_for_each_handle(on_gpu):
     axes = {"cuda": "13.0", "cudnn": listed("LEAKMATRIX_TEST_CUDNN", ["9.14", "9.19"])}
-    ran = on_gpu({"axes": axes, "cases": ["cudnn_handle"]})
+    ran = on_gpu({"axes": axes, "cases": [{"name": "cudnn_handle", "seconds": 8}]})
     for version, heap in (("9.14", 39_220), ("9.19", 78_410)):
         result = ran.one(cudnn=version)
         cause, *symptoms = result["leaks"]

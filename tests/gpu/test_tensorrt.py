@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from leakmatrix.model import bundled
-from tests.gpu.conftest import listed
+from tests.gpu.conftest import finding, line_of, listed
 
 pytestmark = pytest.mark.gpu
 
@@ -53,14 +53,22 @@ def test_a_bundled_case_passes(on_tensorrt, case):
 
 
 @pytest.mark.parametrize(
-    ("kind", "resource"), [("context", "stream"), ("engine", "device"), ("runtime", "heap")]
+    ("kind", "resource", "call", "name"),
+    [
+        ("context", "stream", "createExecutionContext", "IExecutionContext"),
+        ("engine", "device", "deserializeCudaEngine", "ICudaEngine"),
+        ("runtime", "heap", "createInferRuntime", "IRuntime"),
+    ],
 )
-def test_an_object_that_is_never_destroyed_is_a_leak(on_tensorrt, kind, resource):
+def test_an_object_that_is_never_destroyed_is_a_leak(on_tensorrt, kind, resource, call, name):
     case = {"name": kind, "path": "tensorrt_objects.cpp", "env": {"KIND": kind}, "seconds": SECONDS}
     result = on_tensorrt([case]).one()
     assert result["status"] == "leak", result["reason"]
     leak = next(leak for leak in result["leaks"] if leak["resource"] == resource)
     assert any("libnvinfer" in frame["library"] for frame in leak["stack"])
+    line = line_of("tensorrt_objects.cpp", call)
+    assert finding(result) == (name, line, False), result["reason"]
+    assert result["reason"].startswith(f"An {name} made at {line} is never destroyed; each costs")
 
 
 def test_the_timing_shows_the_cost_of_replacing_an_object(on_tensorrt):
