@@ -30,7 +30,9 @@ def run(folder, out):
     """Returns the seconds and the runner's peak of resident memory, in MB."""
     command = [sys.executable, "-m", "leakmatrix", "run", "--engine", "local", "--fail-on", "new"]
     started = time.monotonic()
-    child = subprocess.Popen([*command, "--out", out], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [*command, "--out", out], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) > 1:
         sys.exit("The run could not measure everything.")

@@ -1,6 +1,7 @@
 """Programs in the form in which people post them, on real libraries, get the known answer."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,16 @@ thumbnail = functools.lru_cache(5000)(lambda key: bytes(1000))
 def step(_):
     thumbnail(next(keys))
     time.sleep(0.001)
+"""
+UNEVEN_THREADS = """
+import threading, time
+def work(turns):
+    kept = []
+    for _ in range(turns):
+        kept.append(bytearray(1000))
+        time.sleep(0.001)
+for turns in (800, 900, 1100):
+    threading.Thread(target=work, args=(turns,)).start()
 """
 START_AND_LOAD = """
 port=$(python3 -Sc 'import socket; s = socket.create_server(("127.0.0.1", 0)); print(s.getsockname()[1])')
@@ -66,3 +77,20 @@ def test_a_server_that_a_shell_script_starts_and_loads(run, write, tmp_path):
     case = {"name": "api", "command": "sh drive.sh {iterations}", "env": {"HOW": "leak"}, "iterations": 512}
     result = run({"packages": ["uvicorn"], "cases": [case | {"gpu": False}]}).one()
     assert result["leaks"][0]["per_iteration"] == pytest.approx(10_000, rel=0.1), result["reason"]
+
+
+def test_a_brief_helper_that_builds_a_list_is_no_leak(run, write, tmp_path):
+    write("list.c", "#include <stdlib.h>\nint main() { for (int i = 0; i < 2000; i++) malloc(40); }")
+    subprocess.run(["gcc", "-w", "-O0", "list.c", "-o", "list"], cwd=tmp_path, check=True)
+    write("app.py", "import os\nos.system('./list')\nfor _ in range(300):\n    sum(range(200_000))\n")
+    cases = [{"path": "app.py", "gpu": False}, {"name": "alone", "command": "./list; sleep 1", "gpu": False}]
+    ran = run({"cases": cases})
+    assert ran.one("app")["status"] in PASSING, ran.one("app")["reason"]
+    assert ran.one("alone")["status"] == "leak", ran.one("alone")["reason"]
+
+
+def test_threads_that_end_one_after_another_hide_no_leak(run, write):
+    write("threads.py", UNEVEN_THREADS)
+    result = run({"cases": [{"path": "threads.py", "gpu": False}]}).one()
+    assert result["status"] == "leak", result["reason"]
+    assert result["leaks"][0]["per_iteration"] == pytest.approx(1065, rel=0.1)

@@ -1,6 +1,6 @@
 """What the probe measured, raw. Verdicts are pure functions of these values."""
 
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -67,6 +67,18 @@ class Series(Record):
         if any(later <= earlier for earlier, later in zip(self.x, self.x[1:], strict=False)):
             raise ValueError("samples are out of order")
         return self
+
+    def first(self, count: int) -> Self:
+        """Returns the first `count` samples."""
+
+        def cut(record: Record, *names: str) -> dict[str, Any]:
+            return {name: getattr(record, name)[:count] for name in names}
+
+        update = cut(self, "x", "seconds", "held", "capacity")
+        update["pools"] = [p.model_copy(update=cut(p, "live", "reserved", "counted")) for p in self.pools]
+        for table in ("ledger", "gauge"):
+            update[table] = {name: column[:count] for name, column in getattr(self, table).items()}
+        return self.model_copy(update=update)
 
 
 class Lifetime(Record):

@@ -24,6 +24,8 @@ _OVERDUE_GAPS = 2.5
 """A site has stopped only once it has been flat for this many times its last gap between highs."""
 _LOOP_NS = 50e6
 """A site that rose for this long was in a loop that does work, and not in a burst of allocations."""
+_HELPER_SHARE = 0.1
+"""A process that had less than this share of the run's time, and of its CPU time, only did an errand."""
 
 
 def lifetimes(recording: Recording, resource: Resource) -> list[tuple[Site, Lifetime]]:
@@ -52,6 +54,15 @@ def is_still_rising(life: Lifetime) -> bool:
     """Returns whether its next high was not overdue, by time or by allocations, when its life ended."""
     slack = _PYTHON_EXIT_SLACK if life.process.startswith("python") else _EXIT_SLACK
     return not any(map(_is_overdue, life.plateau, life.rising, life.last_gap, slack))
+
+
+def is_a_helpers(life: Lifetime, recording: Recording) -> bool:
+    """Returns whether the site is in a brief child, such as fc-list, whose memory goes when it ends."""
+    if not (life.cpu_ns and recording.activity and recording.activity.cpu_s):
+        return False
+    cpu_s, seconds = sum(life.cpu_ns) / 1e9, (life.cpu_ns[0] + life.rising[0] + life.plateau[0]) / 1e9
+    is_brief = seconds < _HELPER_SHARE * recording.ending.seconds
+    return is_brief and cpu_s < _HELPER_SHARE * max(recording.activity.cpu_s)
 
 
 def course(life: Lifetime, resource: Resource, was_stopped: bool) -> Literal["growing", "unsure", "levelled"]:

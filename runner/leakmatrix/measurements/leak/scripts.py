@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
+from statistics import median_low
 
 from leakmatrix.measurements.leak.conclusions import Verdict
 from leakmatrix.measurements.leak.loops import MIN_ITERATIONS
@@ -10,7 +11,7 @@ from leakmatrix.measurements.leak.phases import duration_of, phases, role_of, tu
 from leakmatrix.measurements.leak.readings import scale_of
 from leakmatrix.measurements.leak.trend import MIN_RISES
 from leakmatrix.model.results import Leak
-from leakmatrix.model.samples import STEPS, Ending, Loop, Recording, Samples
+from leakmatrix.model.samples import STEPS, Ending, Loop, Recording, Samples, Series
 from leakmatrix.model.units import MIB, amount, duration
 
 _MIN_TURNS = 2 * MIN_RISES
@@ -26,13 +27,21 @@ Judge = Callable[[Samples], Verdict]
 def as_steps(loop: Loop, recording: Recording, gpu: bool) -> Samples:
     """A short loop is marked as stopped at a limit, since a loop of that kind is judged on fewer turns."""
     update = {
-        "series": loop.series,
+        "series": _while_its_threads_run(loop.series),
         "trace": loop.trace,
         "holders": loop.holders,
         "ending": Ending(seconds=duration_of(loop), cut_short=turns_of(loop) >= _MIN_TURNS),
         "why": "iterations",
     }
     return Samples(mode=STEPS, gpu=gpu, recordings=[recording.model_copy(update=update)])
+
+
+def _while_its_threads_run(series: Series) -> Series:
+    """Leaves out the last turns of a loop that several threads run, since each frees its memory as it ends."""
+    threads = [count or 0 for count in series.gauge.get("thread", [])]
+    usual = median_low(threads[len(threads) // 2 :] or [0])
+    end = max((index + 1 for index, count in enumerate(threads) if count >= usual), default=0)
+    return series.first(end) if _MIN_TURNS < end < len(threads) else series
 
 
 def judge_loops(recording: Recording, gpu: bool, judge: Judge) -> Verdict | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from leakmatrix.measurements.leak.lifetimes import course, lifetimes, rose_often
+from leakmatrix.measurements.leak.lifetimes import course, is_a_helpers, lifetimes, rose_often
 from leakmatrix.measurements.leak.phases import cpu_between, phases
 from leakmatrix.measurements.leak.pools import PoolReading
 from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, scale_of
@@ -100,7 +100,7 @@ def _sites_trend(recording: Recording, lives: Sequence[tuple[Site, Lifetime]]) -
     judged = [
         (course(life, site.resource, ending.stopped == "seconds"), site, life)
         for site, life in lives
-        if rose_often(life, site.resource, ending.seconds)
+        if rose_often(life, site.resource, ending.seconds) and not is_a_helpers(life, recording)
     ]
     if not judged:
         return Trend("flat"), []
