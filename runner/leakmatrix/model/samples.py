@@ -136,6 +136,8 @@ class Loop(Record):
     end_s: Measure
     """The times of its first and last samples, on the clock of the whole recording."""
     cpu_s: Measure
+    probe_cpu_after_s: Measure = 0
+    """The probe's own CPU time in this process from the last sample on, as in a search for a holder."""
     series: Series
     """Its own process's levels. `x` is in turns, and `seconds` leaves out the probe's time."""
     trace: Trace = Trace()

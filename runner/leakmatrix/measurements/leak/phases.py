@@ -74,7 +74,8 @@ def cpu_between(recording: Recording, start_s: float, end_s: float) -> float:
 def _unseen_work_after(loop: Loop, recording: Recording) -> float:
     assert recording.activity
     stretches = [(max(start, loop.end_s), end) for start, end in recording.activity.between_imports or ()]
-    return max((cpu_between(recording, start, end) for start, end in stretches if end > start), default=0)
+    longest = max((cpu_between(recording, start, end) for start, end in stretches if end > start), default=0)
+    return longest - loop.probe_cpu_after_s
 
 
 def role_of(growing: Loop, flat: Sequence[Loop], recording: Recording) -> Role:

@@ -37,7 +37,7 @@ def as_steps(loop: Loop, recording: Recording, gpu: bool) -> Samples:
 
 
 def _while_its_threads_run(series: Series) -> Series:
-    """Leaves out the last turns of a loop that several threads run, since each frees its memory as it ends."""
+    """Leaves out the last turns of a loop in several threads, since each frees its memory as it ends."""
     threads = [count or 0 for count in series.gauge.get("thread", [])]
     usual = median_low(threads[len(threads) // 2 :] or [0])
     end = max((index + 1 for index, count in enumerate(threads) if count >= usual), default=0)

@@ -70,7 +70,9 @@ def _same_callers(one: Addresses, other: Addresses) -> bool:
     return depth > 0 and one[1:depth] == other[1:depth]
 
 
-def summarize(log: bytes, spaces: Dict[int, AddressSpace], lines: List[Optional[str]]) -> blocks.BlockLog:
+def summarize(
+    log: bytes, spaces: Dict[int, AddressSpace], lines: List[Optional[str]], known_iterations: int
+) -> blocks.BlockLog:
     alive: Dict[Tuple[int, int], _Call] = {}
     fates: Dict[_Call, Counter[Optional[_Call]]] = collections.defaultdict(collections.Counter)
     iterations = set()
@@ -120,5 +122,6 @@ def summarize(log: bytes, spaces: Dict[int, AddressSpace], lines: List[Optional[
     ]
     span = max(iterations, default=0) - min(iterations, default=0)
     return blocks.BlockLog(
-        origins=origins if len(origins) <= _MAX_ORIGINS else [], iterations=span + 1 if span else 0
+        origins=origins if len(origins) <= _MAX_ORIGINS else [],
+        iterations=known_iterations or (span + 1 if span else 0),
     )

@@ -68,14 +68,14 @@ class BlockLogger:
             os.unlink(self._path)
             self._started = False
 
-    def logs(self) -> List[blocks.BlockLog]:
-        """Returns the last logs, oldest first."""
+    def logs(self, iterations: int = 0) -> List[blocks.BlockLog]:
+        """Returns the last logs, oldest first. Without `iterations`, they are counted from the events."""
         self.stop()
         if not self._logs:
             return []
         spaces = self._spaces(self._sampler.maps)
         lines = [None, *map(json.loads, procfs.read(self.lines_path).splitlines())]
-        return [summarize(log, spaces, lines) for log in self._logs]
+        return [summarize(log, spaces, lines, iterations) for log in self._logs]
 
     def _spaces(self, slots: Iterable[int]) -> Dict[int, AddressSpace]:
         return {slot: AddressSpace(self._sampler.maps.get(slot, ""), self._patterns) for slot in slots}

@@ -50,6 +50,7 @@ class _Log:
         self.markers: Dict[int, _Marker] = {}
         self.snapshots: List[Snapshot] = []
         self.exited_at: Optional[float] = None
+        self.own_cpu_s = 0.0
 
 
 class ScriptLogs:
@@ -80,6 +81,7 @@ class ScriptLogs:
 
     def _take(self, log: _Log, kind: str, fields: Dict[str, Any]) -> None:
         marker = log.markers.get(fields.get("marker", 0))
+        log.own_cpu_s = fields.get("own_cpu_s", log.own_cpu_s)
         if kind == "import":
             self._imports.append(fields["at"])
         elif kind == "exit":
@@ -131,6 +133,7 @@ class ScriptLogs:
     def loops(self, started: float) -> List[samples.Loop]:
         markers = [m for log in self._logs.values() for m in log.markers.values() if m.rows]
         markers = [marker for marker in markers if marker.rows[-1]["turns"] >= _MIN_TURNS]
+        own_cpu_s = {marker: log.own_cpu_s for log in self._logs.values() for marker in log.markers.values()}
         markers.sort(key=lambda marker: marker.rows[0]["at"] - marker.rows[-1]["at"])
         return [
             samples.Loop(
@@ -140,6 +143,7 @@ class ScriptLogs:
                 start_s=marker.rows[0]["at"] - started,
                 end_s=marker.rows[-1]["at"] - started,
                 cpu_s=max(0, marker.rows[-1]["cpu_seconds"] - marker.rows[0]["cpu_seconds"]),
+                probe_cpu_after_s=own_cpu_s[marker] - marker.rows[-1]["own_cpu_s"],
                 series=self._series(marker.rows),
                 trace=self._trace(marker),
                 holders=marker.window[0]["holders"] if marker.window else [],

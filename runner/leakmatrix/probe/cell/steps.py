@@ -204,9 +204,7 @@ class StepWatch:
         self._blocks.stop()
 
     def _add_trace(self, recording: samples.Recording) -> None:
-        recording.block_logs = self._blocks.logs()
-        for log in recording.block_logs:
-            log.iterations = self._logged or log.iterations
+        recording.block_logs = self._blocks.logs(self._logged)
         if self._traced:
             recording.trace, sites = self._traced
             for site, stack in zip(recording.trace.sites, self._sampler.stacks(sites)):

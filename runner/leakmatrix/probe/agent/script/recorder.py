@@ -77,10 +77,13 @@ class Recorder:
 
     def _on_exit(self) -> None:
         with contextlib.suppress(Exception):
+            cpu = time.process_time()
             if self._window and self._window.due:
                 self._window.close(sys._getframe())
             self._hooks.stop()
-            self._log.write("exit", at=time.monotonic())
+            self._log.write(
+                "exit", at=time.monotonic(), own_cpu_s=self._own_cpu_s + time.process_time() - cpu
+            )
 
     def _after_fork(self) -> None:
         with contextlib.suppress(Exception):
@@ -181,6 +184,7 @@ class Recorder:
             at=now,
             seconds=now - self._own_s,
             cpu_seconds=cpu - self._own_cpu_s,
+            own_cpu_s=self._own_cpu_s,
             ledger=ledger,
             floors=floors,
             handles=handles,
