@@ -33,6 +33,19 @@ def work(turns):
 for turns in (800, 900, 1100):
     threading.Thread(target=work, args=(turns,)).start()
 """
+FILLS_AND_FREES = """
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+static void work(int microseconds) { for (clock_t end = clock() + microseconds; clock() < end;); }
+int main(int argc, char **argv) {
+  static void *blocks[500];
+  for (int i = 0; i < 500; i++) blocks[i] = malloc(10000), work(atoi(argv[1]));
+  for (int i = 0; i < 500; i++) free(blocks[i]);
+  work(atoi(argv[2]));
+  usleep(atoi(argv[3]));
+}
+"""
 START_AND_LOAD = """
 port=$(python3 -Sc 'import socket; s = socket.create_server(("127.0.0.1", 0)); print(s.getsockname()[1])')
 python3 -m uvicorn app:asgi --port $port --lifespan off --log-level critical & server=$!
@@ -87,6 +100,24 @@ def test_a_brief_helper_that_builds_a_list_is_no_leak(run, write, tmp_path):
     ran = run({"cases": cases})
     assert ran.one("app")["status"] in PASSING, ran.one("app")["reason"]
     assert ran.one("alone")["status"] == "leak", ran.one("alone")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("turn_us", "work_us", "wait_us", "verdicts"),
+    [
+        (0, 50_000, 0, PASSING),
+        (200, 500_000, 0, PASSING),
+        (200, 20_000, 0, ["leak"]),
+        (200, 0, 500_000, ["leak"]),
+    ],
+)
+def test_memory_that_is_freed_before_the_main_work_is_no_leak(
+    run, write, turn_us, work_us, wait_us, verdicts
+):
+    write("fills.c", FILLS_AND_FREES)
+    case = {"path": "fills.c", "args": [str(turn_us), str(work_us), str(wait_us)], "gpu": False}
+    result = run({"cases": [case]}).one()
+    assert result["status"] in verdicts, result["reason"]
 
 
 def test_threads_that_end_one_after_another_hide_no_leak(run, write):

@@ -97,6 +97,8 @@ class Lifetime(Record):
     """The process's CPU time before the site's first allocation, while it rose, and on its plateau."""
     freed: bool = False
     """Whether the program freed most of it in the end."""
+    cpu_after_ns: Count = 0
+    """The process's CPU time after it was freed."""
 
 
 class Site(Draft):

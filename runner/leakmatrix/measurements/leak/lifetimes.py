@@ -24,6 +24,10 @@ _OVERDUE_GAPS = 2.5
 """A site has stopped only once it has been flat for this many times its last gap between highs."""
 _LOOP_NS = 50e6
 """A site that rose for this long was in a loop that does work, and not in a burst of allocations."""
+_WORK_NS = 2e6
+"""A process that takes more CPU time than this after a burst was freed does more than print and return."""
+_LONGER_PHASE = 2
+"""Work that takes this many times the CPU time of a loop before it makes that loop a set-up."""
 _HELPER_SHARE = 0.1
 """A process that had less than this share of the run's time, and of its CPU time, only did an errand."""
 
@@ -73,7 +77,8 @@ def course(life: Lifetime, resource: Resource, was_stopped: bool) -> Literal["gr
     is_long, on_host = life.rising[0] >= _LOOP_NS, resource in ("heap", "mapped")
     if is_still_rising(life):
         is_wind_down = on_host and life.freed and before >= _LOOP_NS and rising < before * _PLATEAU_SHARE
-        return "levelled" if is_wind_down else "growing"
+        is_temporary = on_host and life.cpu_after_ns > (rising * _LONGER_PHASE if is_long else _WORK_NS)
+        return "levelled" if is_wind_down or is_temporary else "growing"
     allocated_on = _is_overdue(life.plateau[1], life.rising[1], life.last_gap[1], _EXIT_SLACK[1])
     if not allocated_on and not _is_overdue(plateau, rising, 0, _EXIT_SLACK[0]):  # It only waited afterwards.
         if is_long or not on_host:

@@ -117,7 +117,8 @@ class ProgramWatch:
             process.ticks,
             int(self._cpu_by_pid.get(process.pid, 0) * 1e9) - process.unwinding_cpu_ns,
         ]
-        end = site.released if site.released[0] else process.exited if process.exited[0] else last_seen
+        process_end = process.exited if process.exited[0] else last_seen
+        end = site.released if site.released[0] else process_end
         first, high = site.first[2], site.high[2]
         return samples.Lifetime(
             process=process.name.decode("utf-8", "replace"),
@@ -128,6 +129,7 @@ class ProgramWatch:
             plateau=span(site.high, end),
             cpu_ns=(max(0, first), max(0, high - first), max(0, end[2] - high)),
             freed=bool(site.released[0]),
+            cpu_after_ns=max(0, process_end[2] - end[2]),
         )
 
 
