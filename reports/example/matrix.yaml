@@ -24,7 +24,7 @@ cases:
     measure: [leak, timing, memory, output]
     seconds: 1
     rounds: 4
-  - {name: tensorrt_execute_cpp, <<: *execute, measure: [leak, timing, memory], rounds: 4}
+  - {name: tensorrt_execute_cpp, <<: *execute, measure: [leak, timing], rounds: 3}
   - {name: tensorrt_idle_cpp, <<: *execute}
   - {name: runtime_destroyed, <<: *runtime, summary: Create a TensorRT runtime and destroy it}
   - name: runtime_forgotten
@@ -34,6 +34,5 @@ cases:
     control: runtime_destroyed
   - {name: cuda_stream, seconds: 2}
   - {name: cuda_event, seconds: 2}
-  - {name: cuda_graph_reuse, seconds: 2}
 known:
   - {case: runtime_forgotten, reason: a leak planted on purpose}

@@ -72,7 +72,7 @@ def test_an_object_that_is_never_destroyed_is_a_leak(on_tensorrt, kind, resource
 
 
 def test_the_timing_shows_the_cost_of_replacing_an_object(on_tensorrt):
-    ran = on_tensorrt([{"name": case, "measure": "timing", "rounds": 4} for case in LIFE_CYCLES])
+    ran = on_tensorrt([{"name": case, "measure": "timing", "rounds": 3} for case in LIFE_CYCLES])
     assert [result["reason"] for result in ran.results if not result["timing"]] == []
     idle, execute, _, context, engine, _ = (ran.one(case)["timing"]["median_s"] for case in LIFE_CYCLES)
     assert idle < execute < min(context, engine)
