@@ -66,6 +66,32 @@ def test_a_killed_server_is_judged_by_its_peaks(rate):
     assert judge(Samples(mode="ladder", gpu=False, recordings=runs)).status == ("leak" if rate else "clean")
 
 
+def server_sweep(peaks_by_count, at_exit):
+    runs = []
+    for count, peaks in peaks_by_count.items():
+        server = Process(name="python3", identity="server", at_exit=at_exit, peaks={"heap": peaks})
+        runs.append(Recording(iterations=count, processes=[server], coverage=Coverage()))
+    return judge(Samples(mode="ladder", gpu=False, recordings=runs))
+
+
+def test_the_peak_of_a_tidy_workers_garbage_may_creep_up_steadily():
+    """These are the peaks of two tidy workers of gunicorn."""
+    levels = {512: 45_528_032, 2048: 45_532_960, 8192: 45_557_248}
+    peaks = {count: Peaks(count=count, width=count, highest=[level]) for count, level in levels.items()}
+    found = server_sweep(peaks, {"heap": 45_000_000})
+    assert found.status == "clean" and found.limits["heap"] > 4
+
+
+def test_a_process_that_hardly_allocates_in_the_loop_is_not_judged_by_its_wind_down():
+    """The last stretch of gunicorn's master holds more of its exit in each longer run."""
+    last = {128: (337_168, 14_843_680), 512: (337_225, 15_054_448), 2048: (337_342, 15_927_040)}
+    peaks = {
+        count: Peaks(count=allocations, width=8192, highest=[16_000_000] * 40 + [17_001_440, level])
+        for count, (allocations, level) in last.items()
+    }
+    assert server_sweep(peaks, {"heap": 277_216, "fd": 3}).status == "clean"
+
+
 def test_a_rate_that_cannot_be_true_is_not_given():
     found = sweep(lambda count: [("app", count << 50)])
     assert (found.status, found.leaks) == ("error", []) and "TiB" not in found.reason

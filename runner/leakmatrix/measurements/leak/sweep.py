@@ -1,6 +1,6 @@
 """Reads a program from its runs at rising {iterations}."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -75,11 +75,14 @@ def _judged(
             is_known = all(resource in process.at_exit for processes in match for process in processes)
             if is_known and (runs[-1].ledger or resource not in ON_GPU):
                 method: Method = "gauge" if resource in ("fd", "thread") else "ledger"
-                ways, scale = _levels(match, resource), _SCALES.get(resource, _HANDLES)
+                exits, peaks = _exit_levels(match, resource), _peak_levels(match, resource)
+                scale = _SCALES.get(resource, _HANDLES)
                 # Samples without identities were judged with no allowance for noise, and still are.
                 is_noisy = resource == "heap" and match[-1][0].identity
-                noise = heap_noise(max(way[-MIN_RUNS] for way in ways), len(match[-1])) if is_noisy else 0
-                judged = [judge_levels(counts, way, scale, noise) for way in ways]
+                level = max(way[-MIN_RUNS] for way in exits + peaks)
+                noise = heap_noise(level, len(match[-1])) if is_noisy else 0
+                judged = [judge_levels(counts, way, scale, noise) for way in exits]
+                judged += [judge_levels(counts, way, scale, noise, of_peaks=True) for way in peaks]
                 found.setdefault((method, resource), []).append(judged)
     for resource in ("device", "fd", "thread"):
         polled = [
@@ -92,18 +95,24 @@ def _judged(
     return found
 
 
-def _levels(match: Match, resource: Resource) -> list[Levels]:
-    """The level at exit shows what is never freed. The peaks show what is freed only at exit."""
-    ways: list[Callable[[Process], int]] = [lambda p: p.at_exit[resource], partial(_peak, resource, None)]
+def _exit_levels(match: Match, resource: Resource) -> list[Levels]:
+    """The level at exit shows what is never freed."""
+    was_killed = all(process.identity and "fd" not in process.at_exit for process in match[-1])
+    if was_killed and resource == "heap" and _allocations_of_shortest_run(match, resource) is not None:
+        return []  # It stopped anywhere in its garbage's sawtooth. Its late peak says as much.
+    return [combined(match, MIN_RUNS, lambda process: process.at_exit[resource])]
+
+
+def _peak_levels(match: Match, resource: Resource) -> list[Levels]:
+    """The peaks show what is freed only at exit, and the late peak does so after a high start-up too."""
+    shortest = _allocations_of_shortest_run(match, resource)
+    starts = [None] if shortest is None else [None, shortest]
+    return [combined(match, MIN_RUNS, partial(_peak, resource, start)) for start in starts]
+
+
+def _allocations_of_shortest_run(match: Match, resource: Resource) -> int | None:
     shortest = next(processes for processes in match if processes)
-    if counts := [process.peaks[resource].count for process in shortest if resource in process.peaks]:
-        ways.append(partial(_peak, resource, max(counts)))
-        # A process that was killed stopped anywhere in its garbage's sawtooth. Its late peak says as much.
-        if resource == "heap" and all(
-            process.identity and "fd" not in process.at_exit for process in match[-1]
-        ):
-            del ways[0]
-    return [combined(match, MIN_RUNS, way) for way in ways]
+    return max((each.peaks[resource].count for each in shortest if resource in each.peaks), default=None)
 
 
 def _peak(resource: Resource, shortest_run: int | None, process: Process) -> int:
@@ -111,7 +120,11 @@ def _peak(resource: Resource, shortest_run: int | None, process: Process) -> int
     if not (peaks := process.peaks.get(resource)):
         return 0
     start = 0 if shortest_run is None else (shortest_run + peaks.count) // 2 // peaks.width
-    return max(peaks.highest[max(0, min(start, len(peaks.highest) - 1)) :])
+    start = min(start, len(peaks.highest) - 1)
+    # Where the loop allocates little, that half begins in the wind-down, at a level that is mere chance.
+    while start and peaks.highest[start - 1] > peaks.highest[start]:
+        start -= 1
+    return max(peaks.highest[start:])
 
 
 def _rises(levels: Levels) -> Levels:
@@ -125,7 +138,8 @@ def _resident_trend(counts: Sequence[float], match: Match) -> tuple[Judged, bool
     """
     explained = [0] * (len(counts) - 1)
     for resource in resident.EXPLAINING:
-        most = [max(0, *rises) for rises in zip(*map(_rises, _levels(match, resource)), strict=True)]
+        ways = _exit_levels(match, resource) + _peak_levels(match, resource)
+        most = [max(0, *rises) for rises in zip(*map(_rises, ways), strict=True)]
         explained = [total + rise for total, rise in zip(explained, most, strict=True)]
     held = _rises(combined(match, MIN_RUNS, lambda process: process.held or 0))
     beyond = [max(0, rise - known) for rise, known in zip(held, explained, strict=True)]

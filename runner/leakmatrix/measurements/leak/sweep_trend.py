@@ -20,6 +20,8 @@ _NOISE_SHARE, _MAX_NOISE = 0.01, 256 * KIB
 """Garbage and small caches move a large heap by this much. A uvicorn worker's 22 MB move by 120 kB."""
 _PAST_WARM_UP = 2048
 """In fewer iterations, that garbage builds up as steadily as a leak would."""
+_SMALLEST_BLOCK = 16
+"""No allocator hands out fewer bytes. The peak of garbage creeps up by less than this an iteration."""
 
 _KIND_ORDER = ("flat", "levelled", "unsure", "growing")
 
@@ -38,7 +40,9 @@ def heap_noise(level: int, processes: int) -> float:
     return min(_NOISE_SHARE * level, _MAX_NOISE * processes)
 
 
-def judge_levels(counts: Sequence[float], levels: Levels, scale: Scale, noise: float = 0) -> Judged:
+def judge_levels(
+    counts: Sequence[float], levels: Levels, scale: Scale, noise: float = 0, *, of_peaks: bool = False
+) -> Judged:
     """Growth within `noise` is believed only if it is steady in long runs. Otherwise it raises the limit."""
     points = list(zip(counts, map(float, levels), strict=True))
     (early_span, early), (span, late) = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(points[-MIN_RUNS:])]
@@ -48,7 +52,7 @@ def judge_levels(counts: Sequence[float], levels: Levels, scale: Scale, noise: f
     if late >= scale.smallest and late > _MIN_SPEED_UP * early:
         steady = early >= scale.smallest * _MIN_EARLY_SHARE and rate > _STEADY[0] * early / early_span
         settled = steady and rate <= _STEADY[1] * early / early_span
-        if late >= noise or (settled and is_warm):
+        if late >= noise or (settled and is_warm and (rate >= _SMALLEST_BLOCK or not of_peaks)):
             return Judged(Trend("growing" if steady else "unsure", rate, late, limit, settled), points)
         limit = noise / span
     grown = points[-1][1] - points[0][1]
