@@ -4,8 +4,9 @@ import random
 
 import pytest
 
+from leakmatrix.measurements.leak.lifetimes import course
 from leakmatrix.measurements.leak.verdict import judge
-from leakmatrix.model.samples import Coverage, Ending, Peaks, Process, Recording, Samples
+from leakmatrix.model.samples import Coverage, Ending, Lifetime, Peaks, Process, Recording, Samples
 from tests.verdicts.test_recorded import RECORDED
 
 COUNTS = (8, 32, 128, 512)
@@ -90,6 +91,21 @@ def test_a_process_that_hardly_allocates_in_the_loop_is_not_judged_by_its_wind_d
         for count, (allocations, level) in last.items()
     }
     assert server_sweep(peaks, {"heap": 277_216, "fd": 3}).status == "clean"
+
+
+def test_what_threads_free_before_the_main_work_is_no_leak_on_a_busy_machine():
+    life = Lifetime(
+        process="app",
+        peak=306_184_192,
+        highs=292,
+        rising=(65_236_856, 318),
+        last_gap=(2_659_630, 4),
+        plateau=(46_251_584, 173),
+        cpu_ns=(7_667_658, 20_291_042, 14_957_178),
+        freed=True,
+    )
+    assert course(life, "heap", False) == "unsure"
+    assert course(life.model_copy(update={"cpu_after_ns": 179_497_360}), "heap", False) == "levelled"
 
 
 def test_a_rate_that_cannot_be_true_is_not_given():

@@ -75,10 +75,11 @@ def course(life: Lifetime, resource: Resource, was_stopped: bool) -> Literal["gr
         return "growing" if is_still_rising(life) else "levelled"
     before, rising, plateau = life.cpu_ns
     is_long, on_host = life.rising[0] >= _LOOP_NS, resource in ("heap", "mapped")
+    if on_host and life.cpu_after_ns > (rising * _LONGER_PHASE if is_long else _WORK_NS):
+        return "levelled"  # It was freed before the program's main work.
     if is_still_rising(life):
         is_wind_down = on_host and life.freed and before >= _LOOP_NS and rising < before * _PLATEAU_SHARE
-        is_temporary = on_host and life.cpu_after_ns > (rising * _LONGER_PHASE if is_long else _WORK_NS)
-        return "levelled" if is_wind_down or is_temporary else "growing"
+        return "levelled" if is_wind_down else "growing"
     allocated_on = _is_overdue(life.plateau[1], life.rising[1], life.last_gap[1], _EXIT_SLACK[1])
     if not allocated_on and not _is_overdue(plateau, rising, 0, _EXIT_SLACK[0]):  # It only waited afterwards.
         if is_long or not on_host:
