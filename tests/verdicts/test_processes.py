@@ -6,7 +6,17 @@ import pytest
 
 from leakmatrix.measurements.leak.lifetimes import course
 from leakmatrix.measurements.leak.verdict import judge
-from leakmatrix.model.samples import Coverage, Ending, Lifetime, Peaks, Process, Recording, Samples
+from leakmatrix.model.samples import (
+    Coverage,
+    Ending,
+    Lifetime,
+    Peaks,
+    Process,
+    Recording,
+    Samples,
+    Series,
+    Site,
+)
 from tests.verdicts.test_recorded import RECORDED
 
 COUNTS = (8, 32, 128, 512)
@@ -106,6 +116,25 @@ def test_what_threads_free_before_the_main_work_is_no_leak_on_a_busy_machine():
     )
     assert course(life, "heap", False) == "unsure"
     assert course(life.model_copy(update={"cpu_after_ns": 179_497_360}), "heap", False) == "levelled"
+
+
+@pytest.mark.parametrize(("highs", "status"), [(21, "clean"), (2000, "leak")])
+def test_a_program_that_ends_before_the_first_sample_is_judged_by_its_sites(highs, status):
+    life = Lifetime(
+        process="app",
+        peak=32 * highs,
+        highs=highs,
+        rising=(900_000, highs),
+        last_gap=(450, 1),
+        plateau=(900, 0),
+    )
+    run = Recording(
+        series=Series(ledger={"heap": [], "device": []}),
+        processes=[Process(name="app", at_exit={"heap": 32 * highs}, peaks={})],
+        sites=[Site(resource="heap", call="malloc", stack=[], life=life)],
+        coverage=Coverage(),
+    )
+    assert judge(Samples(mode="life", gpu=False, recordings=[run])).status == status
 
 
 def test_a_rate_that_cannot_be_true_is_not_given():

@@ -14,7 +14,7 @@ from leakmatrix.measurements.leak.pools import PoolReading
 from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, scale_of
 from leakmatrix.measurements.leak.resident import read_resident
 from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Scale, Trend, read_trend
-from leakmatrix.model.resources import MEMORY, Resource
+from leakmatrix.model.resources import MEMORY, ON_GPU, Resource
 from leakmatrix.model.samples import Lifetime, Recording, Series, Site
 from leakmatrix.model.units import MIB
 
@@ -57,6 +57,10 @@ def read_single_run(recording: Recording) -> list[Reading]:
             readings += _read_sites(recording, resource, points)
         add(resource, method, points, partial(_read_column, scale_of(method, resource)))
     series = recording.series
+    if recording.processes and not series.x:  # It ended before the first sample, but its sites were counted.
+        for resource in series.ledger:
+            if recording.ledger or resource not in ON_GPU:
+                readings += _read_sites(recording, resource, [])
     if held := [
         (x, float(level)) for x, level in zip(series.x, series.held, strict=False) if level is not None
     ]:
