@@ -10,6 +10,7 @@ from leakmatrix.model.samples import Site, Trace
 from leakmatrix.probe import symbolizer
 from leakmatrix.probe.cell import symbols
 from leakmatrix.probe.protocol import IdentifyFiles, ReadFile
+from leakmatrix.probe.session import Session
 from leakmatrix.stacks.cache import Cache
 
 CASE = """\
@@ -80,6 +81,8 @@ def test_a_library_that_the_case_builds_is_the_users_own(run, write):
 
 class FarCell:
     """Answers as a cell would whose folder /image is not on the host."""
+
+    read_file = Session.read_file
 
     def __init__(self, folder):
         self.folder, self.reads = folder, 0

@@ -31,7 +31,7 @@ def test_the_clean_file(read, tmp_path):
     assert (handle.name, handle.needs, handle.settings.timeout) == ("cudnn_handle", ("cuda", "cudnn"), 120)
     assert (own.name, own.kind, own.file, own.needs) == ("a", "python", tmp_path / "a.py", ("cuda",))
     assert (own.settings.gpu, own.settings.measure) == (False, ["leak", "timing"])
-    assert [k.model_dump() for k in matrix.known] == [
+    assert [k.model_dump(exclude_defaults=True) for k in matrix.known] == [
         {"case": "cudnn_handle", "when": {"cudnn": [">=9.10"]}, "reason": "déjà vu"}
     ]
 

@@ -82,9 +82,14 @@ def test_entries_that_may_apply_later_get_no_warning(read, warnings):
 axes: {cuda: 12.4, cudnn: latest}
 cases: a.py
 exclude: [{cuda: ">=13"}]
-known: [{case: a, when: {cuda: 12.4.1, cudnn: 9.14}}, cudnn_handle]""")
+known: [{case: a, when: {cuda: 12.4.1, cudnn: 9.14}}]""")
     assert [entry.when for entry in matrix.known] == [{"cuda": ["12.4.1"], "cudnn": ["9.14"]}]
     assert warnings() == []
+
+
+def test_a_known_entry_for_a_bundled_case_that_is_not_listed_gets_a_warning(read, warnings):
+    assert not read("cases: a.py\nknown: [cudnn_handle]").known
+    assert warnings() == ["2: warning: cudnn_handle is not among the cases, so this matches nothing."]
 
 
 def test_labels_in_a_selector(read, refusal):

@@ -72,6 +72,7 @@ class Launcher:
         return False
 
     def tool(self, argv: List[str], timeout: float) -> samples.Ending:
+        """Runs a program to its end, which also ends every other process of the cell."""
         limits = protocol.Limits(**dict(vars(self.limits), timeout=timeout))
         return Child(argv, self.env, self.cwd, limits).finish()
 
