@@ -191,6 +191,7 @@ def test_a_cpp_bundle_builds_and_leaks_in_docker(
 
 @pytest.mark.docker
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_python_bundle_repeats_the_base_template_and_fetches_its_wheels(
     measure, repro, write, widget, site, client, changed_image, new_tag, pruned
 ):

@@ -43,6 +43,7 @@ def relu_model() -> bytes:
     return message((1, 7), (7, message((1, node), (2, b"relu"), (11, x), (12, y))), (8, message((2, 13))))
 
 
+@pytest.mark.slow
 def test_it_builds_engines_in_two_versions(run_cases):
     results = run_cases({"tensorrt-rtx": ["1.4", "1.7"]}, "tensorrt-rtx", ["tensorrt_rtx_build"])
 

@@ -88,6 +88,7 @@ def test_workers_whose_gpu_is_lost_leave(cluster, write, journal, tmp_path_facto
     assert sum("no worker with the GPU B left" in reason for reason in reasons) == 4
 
 
+@pytest.mark.slow
 def test_tls_a_late_host_and_the_death_of_the_scheduler(
     background, write, journal, tmp_path, tmp_path_factory
 ):

@@ -43,6 +43,7 @@ def test_numpy_2_changes_the_result_and_needs_more_memory(run, write, cli):
     assert cli("compare", "--from", "numpy=1.26.4", "--to", "numpy=2.2.6").returncode == 1
 
 
+@pytest.mark.slow
 def test_a_stack_passes_against_itself_on_all_four_measurements(upgrade):
     library = """
         import random, time

@@ -52,6 +52,7 @@ def test_cpp_cases_and_programs_are_timed(run, write):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_nvrtc_12_1_compiles_much_slower_than_12_4(run):
     case = {"name": "nvrtc_compile", "measure": "timing", "rounds": 3}
     ran = run({"axes": {"cuda": ["12.1", "12.4"]}, "cases": [case]})

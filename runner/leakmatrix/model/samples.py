@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from leakmatrix.model.blocks import BlockLog
 from leakmatrix.model.holders import Holder
@@ -29,8 +29,6 @@ SINGLE_RUN: Final = "life"
 
 class Draft(BaseModel):
     """A stored value that the cell fills in step by step. The host never changes one."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class Series(Record):

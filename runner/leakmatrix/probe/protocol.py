@@ -6,7 +6,7 @@ so cell/messages.py gives it the same messages as plain namespaces, which mypy c
 
 from typing import Generic, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from leakmatrix.model.record import Record
 from leakmatrix.model.resources import Resource
@@ -17,6 +17,9 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 class Request(Record, Generic[Reply]):
     """A request. Its type argument is the class of its reply."""
+
+    # No schema shows these docstrings, and looking for those of generic classes slows each start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
 
 
 class Problem(Record):
