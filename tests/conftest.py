@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from leakmatrix.engines.gpus import discover
-from tests import docker_base
+from tests import docker_base, forked
 
 # Real libraries are large, so every test and every test run shares one cache.
 os.environ.setdefault(
@@ -32,12 +32,14 @@ def own_locks(request, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def cli(tmp_path):
-    """Runs the command line, by default in the test's own folder."""
+def cli(tmp_path, request):
+    """Runs the command line, by default in the test's own folder. With `env` or a GPU, it starts afresh."""
 
     def run(*args, cwd=tmp_path, env=None):
         command = [sys.executable, "-m", "leakmatrix", *map(str, args)]
         environment = os.environ | {"COLUMNS": "160"} | (env or {})
+        if env is None and not request.node.get_closest_marker("gpu"):
+            return forked.run(command[3:], cwd, environment, timeout=570)
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=570)
 
     return run

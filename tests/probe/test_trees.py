@@ -58,7 +58,11 @@ def test_a_crash_is_seen_in_a_pipe_but_not_if_the_program_handles_it(run, write,
         "handled": """python3 -c 'import subprocess; subprocess.run("./app")'""",
     }
     *piped, handled = run_commands(run, commands).results
-    assert [(r["status"], r["reason"]) for r in piped] == [("failed", "app crashed with SIGSEGV.")] * 2
+    for result in piped:  # On a busy machine, the name may be gone by the time that the shell waits for it.
+        assert result["status"] == "failed"
+        assert result["reason"] in [
+            f"{name} crashed with SIGSEGV." for name in ("app", "One of its processes")
+        ]
     assert handled["status"] not in ("failed", "error"), handled["reason"]
 
 
