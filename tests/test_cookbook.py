@@ -41,6 +41,7 @@ def test_a_script(follow):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_test_suite(follow):
     results = follow("A test suite", "--engine", "local")["results"]
     rates = {result["case"].partition("::")[2]: rate(result) for result in results}
@@ -48,11 +49,13 @@ def test_a_test_suite(follow):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_server(follow):
     (result,) = follow("A server", "--engine", "local")["results"]
     assert rate(result) == pytest.approx(10240, rel=0.1)
 
 
+@pytest.mark.slow
 def test_existing_environments(follow, tmp_path):
     for name in ("old", "new"):
         environment(tmp_path / "envs" / name)
@@ -61,6 +64,7 @@ def test_existing_environments(follow, tmp_path):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_dockerfile(follow, slim_image, pruned):
     run = follow("Your Dockerfile", image=slim_image)
     assert run["engine"] == "docker" and rate(run["results"][0]) == pytest.approx(4096, rel=0.1)

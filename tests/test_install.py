@@ -76,6 +76,7 @@ def test_it_checks_a_script_in_another_environment(installed, write, tmp_path):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_it_runs_as_any_user_in_a_container_with_the_hosts_socket(
     installed, write, client, slim_image, tmp_path
 ):

@@ -64,6 +64,7 @@ def test_wrong_usage_is_refused_before_any_work(command, matrix, site, args, wor
 
 @pytest.mark.docker
 @pytest.mark.usefixtures("pruned")
+@pytest.mark.slow
 def test_a_built_image_stands_alone_until_it_is_pruned(command, matrix, client, slim_image, cache, new_tag):
     matrix(base=slim_image)
     repository, theirs = new_tag().partition(":")[0], new_tag()

@@ -179,6 +179,7 @@ def test_both_loops_ask_the_driver_for_its_memory(file, source, measure, repro, 
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_cpp_bundle_builds_and_leaks_in_docker(
     measure, repro, write, client, base_image, new_tag, tmp_path
 ):

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.index  # for NumPy
     ("case", "control"),
     [("tensorrt_execute", "tensorrt_idle"), ("tensorrt_execute_cpp", "tensorrt_idle_cpp")],
 )
+@pytest.mark.slow
 def test_a_leak_in_inference_is_told_from_its_control_and_from_a_sound_release(
     run_on_doubles, doubles, case, control
 ):
@@ -26,6 +27,7 @@ def test_a_leak_in_inference_is_told_from_its_control_and_from_a_sound_release(
     assert [result["status"] in PASSING for result in results.values()] == [True] * 3
 
 
+@pytest.mark.slow
 def test_the_other_cases_pass_before_and_after_tensors_got_names(run_on_doubles, doubles):
     cases = ["tensorrt_shapes", "tensorrt_context", "tensorrt_engine", "tensorrt_build", "tensorrt_runtime"]
     results = run_on_doubles("tensorrt", {v: doubles.tensorrt(v) for v in ("8.6", "11.4")}, cases)
@@ -38,6 +40,7 @@ def test_the_other_cases_pass_before_and_after_tensors_got_names(run_on_doubles,
     ("version", "names"),
     [("7.2", ["shapes", "build"]), ("8.5", ["shapes", "context", "engine", "runtime", "build"])],
 )
+@pytest.mark.slow
 def test_the_cpp_cases_pass_with_old_and_new_calls(run_on_doubles, doubles, version, names):
     cases = [f"tensorrt_{name}_cpp" for name in names]
     results = run_on_doubles(

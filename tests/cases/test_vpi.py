@@ -25,6 +25,7 @@ def test_forgetting_to_set_the_context_fails_at_exit_and_the_right_order_passes(
     assert "cudaErrorContextIsDestroyed" in results["vpi_thread_context_unset", "4.0"]["reason"]
 
 
+@pytest.mark.slow
 def test_the_thread_and_image_cases_pass_in_vpi_4(run_on_doubles, doubles):
     cases = ["vpi_threads_own", "vpi_image_view", "vpi_image_wrapper"]
     results = run_on_doubles("vpi", {"4.0": doubles.vpi("4.0")}, cases)

@@ -70,6 +70,7 @@ def test_it_steps_past_a_broken_version_and_leaves_the_history_alone(bisect, tmp
     assert [folder.name for folder in (tmp_path / "reports").iterdir()] == ["bisect"]
 
 
+@pytest.mark.slow
 def test_it_finds_a_slowdown(bisect):
     done = bisect(["1", "20"], "--find", "timing", rounds=5)
     assert done.returncode == 0, done.stderr
@@ -84,6 +85,7 @@ def test_no_answer_is_not_no_change(bisect):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_the_view_leak_is_fixed_in_cuda_core_0_4_0(cli, tmp_path):
     (tmp_path / "view.py").write_text(VIEW)
     (tmp_path / "matrix.yaml").write_text(

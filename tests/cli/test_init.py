@@ -70,6 +70,7 @@ def test_a_project_and_its_tests(proposed, write, tmp_path, more, is_built):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_tests_run_in_the_projects_own_environment(proposed, measure, write, tmp_path):
     environment(tmp_path / ".venv", wheel(tmp_path / "wheels", "1.0", 3000))
     write("tests/test_work.py", TEST)

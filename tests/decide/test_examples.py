@@ -36,6 +36,7 @@ def test_the_systemd_units_verify(tmp_path):
     assert "leakmatrix." not in text  # a misspelt key is only a warning
 
 
+@pytest.mark.slow
 def test_the_command_that_the_examples_share_runs_two_nights(cli, write, tmp_path):
     texts = [file.read_text() for file in EXAMPLES.rglob("*") if file.suffix in (".yml", ".service")]
     (command,) = {re.search(r"leakmatrix (run .*)", text)[1] for text in texts}

@@ -83,6 +83,7 @@ def test_the_load_is_not_watched_and_a_server_may_refuse_while_it_starts(measure
     assert is_gone(result)
 
 
+@pytest.mark.slow
 def test_timing_leaves_out_the_start_of_the_load(measure):
     timing = measure("sleep", measure="timing", rounds=3, load="sleep 0.1; " + LOAD).timing
     assert 0.004 < timing.median_s < 0.05
@@ -103,6 +104,7 @@ def test_timing_leaves_out_the_start_of_the_load(measure):
         ("", {"load": "sleep 99 # {port} {iterations}", "timeout": 3}, "did not answer a load of 8 requests"),
     ],
 )
+@pytest.mark.slow
 def test_trouble_is_named_and_leaves_no_process(measure, how, more, words):
     result = measure(how, **more)
     assert result.status == "failed"

@@ -56,6 +56,7 @@ def engine_for(cache):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_cuda_core_leaks_its_view_before_0_4(run, write, slim_image):
     write("view.py", VIEWS_AN_ARRAY)
     matrix = {
@@ -124,6 +125,7 @@ def test_volumes_are_reused_renewed_and_safe_while_held(client, slim_image, cach
     assert sorted(unused()) == sorted([old, new])
 
 
+@pytest.mark.slow
 def test_a_version_brings_its_own_image_or_base(
     measure, write, client, slim_image, changed_image, new_tag, tmp_path
 ):

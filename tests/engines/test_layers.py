@@ -43,6 +43,7 @@ def sign():
 
 @pytest.mark.docker
 @pytest.mark.usefixtures("pruned")
+@pytest.mark.slow
 def test_apt_packages_become_a_pinned_layer(measure, write, site, sign, slim_image, tmp_path):
     def publish(version):
         deb(site.folder, "libwork1", version, library(tmp_path / version, int(version), "opt/work/lib"))

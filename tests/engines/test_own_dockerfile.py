@@ -13,6 +13,7 @@ WIDGET = "kept = []\n\n\ndef work():\n    kept.append(bytearray({}))\n"
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_it_is_built_pinned_and_built_again_after_a_change(measure, write, slim_image, pruned, tmp_path):
     write("case.py", CALLS_MODULE)
     write("docker/Dockerfile", f"FROM {slim_image}\nCOPY widget.py /usr/lib/python3/dist-packages/")

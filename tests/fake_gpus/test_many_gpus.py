@@ -65,6 +65,7 @@ def assert_no_gpu_was_shared(journal):
         assert len(used) == len(set(used))
 
 
+@pytest.mark.slow
 def test_every_gpu_works_and_a_job_without_one_runs_beside_them(gpus, start, write, journal):
     cases = [journal.case(f"job{i}", gpu=True, held=True) for i in range(7)]
     write("matrix.yaml", {"cases": [*cases, journal.case("plain", held=True)]})
@@ -92,6 +93,7 @@ def test_two_runs_never_share_a_gpu(gpus, start, write, journal):
     assert_no_gpu_was_shared(journal)
 
 
+@pytest.mark.slow
 def test_timing_rounds_run_alone_and_on_one_gpu(gpus, start, write, journal):
     write("v/1/empty", "")
     write("v/2/empty", "")
@@ -108,6 +110,7 @@ def test_timing_rounds_run_alone_and_on_one_gpu(gpus, start, write, journal):
     assert all(len(running) == 1 for running in journal.moments() if any(e["timing"] for e in running))
 
 
+@pytest.mark.slow
 def test_each_model_gets_a_result_of_its_own(gpus, start, write):
     case = "import os\nkept = []\ndef step(_):\n    if os.environ['LEAKMATRIX_GPU'] == 'GPU-fake-1':\n"
     write("picky.py", case + "        kept.append(bytearray(4096))\n")
@@ -151,6 +154,7 @@ def test_the_loss_of_the_only_gpu_is_an_error_with_its_remedy(gpus, start, write
         assert result.case == first or ("no longer answers" in result.reason and "--resume" in result.reason)
 
 
+@pytest.mark.slow
 def test_a_lost_gpu_leaves_the_queue_to_the_others(gpus, start, write, journal):
     write("matrix.yaml", {"cases": [journal.case(f"job{i}", gpu=True, held=True) for i in range(12)]})
     fake = gpus("A", "A")

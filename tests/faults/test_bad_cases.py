@@ -86,6 +86,7 @@ def run_all(write, base, engine, table, mark):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.slow
 def test_cases_that_break_a_limit(write, base, engine, tmp_path):
     run_all(write, base | {"memory": "400 MiB"}, engine, BREAKING_LIMITS, str(tmp_path))
     run_all(write, base, engine, FORKING, str(tmp_path))

@@ -33,6 +33,7 @@ def matrix(write, journal):
     return write("matrix.yaml", {"cases": [journal.case(f"job{i}") for i in range(4)]})
 
 
+@pytest.mark.slow
 def test_a_disk_that_stays_full_fails_the_run_and_keeps_what_it_had(disk, matrix, journal, caplog):
     run = measure(matrix, lambda *_: fill(disk), out=disk)
     assert [result.status for result in run.results] == ["clean"] * 4

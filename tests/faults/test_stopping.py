@@ -83,6 +83,7 @@ def assert_resume_finishes(runner, engine, matrix):
         *(in_docker(moment) for moment in ("first job stored", "case running")),
     ],
 )
+@pytest.mark.slow
 def test_kill_9_and_resume(moment, engine, matrix, start, tmp_path):
     runner = start()
     if moment == "case running":
@@ -99,6 +100,7 @@ def test_kill_9_and_resume(moment, engine, matrix, start, tmp_path):
     ("engine", "stop"),
     [("local", signal.SIGINT), ("local", signal.SIGTERM), in_docker(signal.SIGINT)],
 )
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_a_report(stop, engine, matrix, start, tmp_path):
     runner = start()
     await_the_held_case(runner, engine, tmp_path)

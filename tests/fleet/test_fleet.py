@@ -47,6 +47,7 @@ def test_workers_listen_only_on_the_way_to_the_scheduler(client):
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_jobs_carry_their_files_and_the_lock_comes_back(cluster, client, run, write, tmp_path):
     write("data/word.txt", "beside")
     for version in "12":
@@ -85,6 +86,7 @@ def test_each_model_gets_a_result_and_timing_stays_on_one_gpu(on_fleet, journal,
     assert "MALLOC_TRIM_THRESHOLD_" not in journal.starts()[0]["env"]
 
 
+@pytest.mark.slow
 def test_killing_a_worker_loses_no_result_and_doubles_none(on_fleet, client, journal):
     cases = [journal.case("early"), *(journal.case(f"job{i}", held=True) for i in range(6))]
     arrived = []
@@ -123,6 +125,7 @@ def test_killing_the_runner_frees_the_fleet_and_resume_finishes(cluster, client,
     assert len(journal.starts(case="early")) == 1
 
 
+@pytest.mark.slow
 def test_a_job_prefers_the_host_that_has_its_components(on_fleet, journal, write):
     for version in "123456":
         write(f"v/{version}/file", version)

@@ -9,6 +9,7 @@ from tests.fleet.cluster import Cluster
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_each_test_comes_back_with_its_result(write, tmp_path_factory):
     write("test_two.py", "def test_passes(): pass\ndef test_fails(): assert False")
     matrix = write("matrix.yaml", {"cases": [{"pytest": ".", "gpu": False, "iterations": 64}]})

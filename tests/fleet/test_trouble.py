@@ -70,6 +70,7 @@ def test_no_workers_and_other_versions(cluster, matrix, other_version, backgroun
         measure(matrix, scheduler=cluster.address)
 
 
+@pytest.mark.slow
 def test_workers_whose_gpu_is_lost_leave(cluster, write, journal, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LEAKMATRIX_FLEET_TIMEOUT", "5")
     fake = FakeGpus(tmp_path_factory.mktemp("gpus"), "A", "A", "B")

@@ -139,6 +139,7 @@ def test_asynchronous_functions_are_awaited_and_generators_refused(judge):
         assert "Make the generator in setup()" in results[name]["reason"]
 
 
+@pytest.mark.slow
 def test_an_asynchronous_step_and_its_reference_are_timed(judge):
     source = "import asyncio\nasync def step(_): await asyncio.sleep(0.02)\n"
     source += "async def reference(_): await asyncio.sleep(0.002)"

@@ -70,7 +70,8 @@ def test_a_search_from_a_trace_callback_finds_a_running_frames_variable_and_dist
 def test_a_search_keeps_nothing_alive():
     frame = Frame()
     reference = weakref.ref(frame)
-    gc.collect()
+    while gc.collect():  # Finalisers of other tests' garbage can leave more of it.
+        pass
     blocks = sys.getallocatedblocks()
     search = Search(is_own)
     del frame

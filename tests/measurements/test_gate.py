@@ -84,6 +84,7 @@ def test_a_dependency_outside_the_axes_is_named(run, write, cli):
         assert "some-helper went from 1.0 to 1.1" in shown and "returns 2 instead of 1" in shown
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_version_that_changes_the_output(write, cli):
     write("empty/README", "")
     write("case.py", "import os\ndef step(_): return int(os.environ['LEAKMATRIX_VERSION_MYLIB']) > 3\n")
@@ -126,6 +127,7 @@ def test_the_peak_of_a_program_counts_its_children_and_shared_pages_once(run, wr
     assert 100 * MIB < alone < 125 * MIB and with_two - alone == pytest.approx(100 * MIB, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_cpp_case_hands_over_a_buffer(upgrade):
     case = """
         #include "leakmatrix.h"

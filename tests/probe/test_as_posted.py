@@ -72,7 +72,7 @@ def test_a_script_leaks_with_one_onnxruntime_and_not_with_the_next(run, write):
 @pytest.mark.index
 def test_an_endless_script_leaks_in_arrow(run, write):
     write("labels.py", ENDLESS_ARROW)
-    case = {"path": "labels.py", "gpu": False, "seconds": 2, "packages": ["pyarrow==15.0.2", "numpy==1.26.4"]}
+    case = {"path": "labels.py", "gpu": False, "seconds": 6, "packages": ["pyarrow==15.0.2", "numpy==1.26.4"]}
     result = run({"cases": [case]}).one()
     assert result["status"] == "leak", result["reason"]
 

@@ -101,6 +101,7 @@ def test_a_stripped_library_behind_a_header(run, write, library):
     assert ran.one("never")["leaks"][0]["site"].endswith("nvinfer1::ICudaEngine::createExecutionContext")
 
 
+@pytest.mark.slow
 def test_a_slow_step_is_logged_for_enough_iterations(run, write, library):
     write(
         "app.py",

@@ -190,6 +190,7 @@ def test_a_secret_that_a_case_prints_is_not_stored(run, write):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_cu_file_is_built_with_the_cells_nvcc(run, write):
     """Its kernel is compiled and never launched, so it needs no GPU."""
     source = (

@@ -29,6 +29,7 @@ void step(void *) {
 
 
 @pytest.mark.parametrize("threads", [1, 100], ids=["a new thread each step", "more threads than tallies"])
+@pytest.mark.slow
 def test_short_lived_threads(run, write, threads):
     write("crowd.cpp", CROWD)
     case = {"path": "crowd.cpp", "gpu": False, "iterations": 128, "flags": ["-pthread"]}

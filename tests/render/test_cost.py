@@ -46,6 +46,7 @@ def cost(run, folder):
 
 
 @pytest.mark.parametrize("make", [more_results, more_cases, more_cells_and_cases])
+@pytest.mark.slow
 def test_cost_is_linear(make, tmp_path):
     write_reports(make(1), tmp_path)  # Compiles the templates.
     (calls, memory), (more_calls, more_memory) = cost(make(1), tmp_path), cost(make(10), tmp_path)

@@ -278,6 +278,7 @@ def test_timings_are_never_compared_across_gpus(show):
     assert "timed on different GPU models" in compared(page)[0][2]
 
 
+@pytest.mark.slow
 def test_ten_thousand_results_stay_light_and_each_opens(show):
     run = samples.huge_run()
     page = show(run, link=run.results[9999].id)

@@ -73,6 +73,7 @@ def test_runs_that_share_a_cache_fetch_each_version_once(cli, write, site, cache
     assert len(json.loads((tmp_path / "matrix.lock").read_text())["pins"]["wheels"]) == 2
 
 
+@pytest.mark.slow
 def test_a_copied_cache_serves_offline_without_uv(
     command, run, measure, write, site, cache, tmp_path_factory, monkeypatch
 ):
@@ -98,6 +99,7 @@ def test_a_copied_cache_serves_offline_without_uv(
     assert not site.downloads
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_that_leaves_the_room_free(write, site, cache, tmp_path):
     if subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("needs user namespaces, for a small disk")

@@ -153,6 +153,7 @@ def test_an_unavailable_source_says_why_and_leaves_nothing(measure, write, site,
     assert not [*cache.glob("archives/*/content"), *cache.glob("wheels/*/content")]
 
 
+@pytest.mark.slow
 def test_credentials_are_used_and_never_stored(run, write, site, cache, tmp_path):
     site.publish("1")
     served = {version: wheel(site.folder, version) for version in "2345"}
