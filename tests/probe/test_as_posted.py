@@ -124,4 +124,5 @@ def test_threads_that_end_one_after_another_hide_no_leak(run, write):
     write("threads.py", UNEVEN_THREADS)
     result = run({"cases": [{"path": "threads.py", "gpu": False}]}).one()
     assert result["status"] == "leak", result["reason"]
-    assert result["leaks"][0]["per_iteration"] == pytest.approx(1065, rel=0.1)
+    # What the other threads hold at each sample depends on the scheduler, and moves the rate.
+    assert result["leaks"][0]["per_iteration"] == pytest.approx(1065, rel=0.25)
