@@ -39,6 +39,15 @@ def sweep(heaps_of, counts=COUNTS, **more):
     return judge(Samples(mode="ladder", gpu=False, recordings=runs))
 
 
+def server_sweep(ends):
+    """`ends` gives, for each count, the server's levels at exit and the peaks of its heap."""
+    runs = []
+    for count, (at_exit, peaks) in ends.items():
+        server = Process(name="python3", identity="server", at_exit=at_exit, peaks={"heap": peaks})
+        runs.append(Recording(iterations=count, processes=[server], coverage=Coverage()))
+    return judge(Samples(mode="ladder", gpu=False, recordings=runs))
+
+
 def test_workers_are_added_up_however_they_share_the_load():
     shares = random.Random(0)
 
@@ -69,27 +78,18 @@ def test_a_large_heaps_first_garbage_is_no_leak_but_the_same_rate_later_is():
 def test_a_killed_server_is_judged_by_its_peaks(rate):
     """The heap at the kill is that of a tidy uvicorn, where it happened to rise steadily."""
     levels = {128: (37_466_640, 37_847_280), 512: (37_486_608, 37_847_480), 2048: (37_577_744, 37_847_704)}
-    runs = []
-    for count, (last, peak) in levels.items():
-        peaks = {"heap": Peaks(count=count, width=count, highest=[peak + rate * count])}
-        server = Process(name="python3", identity="server", at_exit={"heap": last}, peaks=peaks)
-        runs.append(Recording(iterations=count, processes=[server], coverage=Coverage()))
-    assert judge(Samples(mode="ladder", gpu=False, recordings=runs)).status == ("leak" if rate else "clean")
-
-
-def server_sweep(peaks_by_count, at_exit):
-    runs = []
-    for count, peaks in peaks_by_count.items():
-        server = Process(name="python3", identity="server", at_exit=at_exit, peaks={"heap": peaks})
-        runs.append(Recording(iterations=count, processes=[server], coverage=Coverage()))
-    return judge(Samples(mode="ladder", gpu=False, recordings=runs))
+    ends = {
+        count: ({"heap": last}, Peaks(count=count, width=count, highest=[peak + rate * count]))
+        for count, (last, peak) in levels.items()
+    }
+    assert server_sweep(ends).status == ("leak" if rate else "clean")
 
 
 def test_the_peak_of_a_tidy_workers_garbage_may_creep_up_steadily():
     """These are the peaks of two tidy workers of gunicorn."""
     levels = {512: 45_528_032, 2048: 45_532_960, 8192: 45_557_248}
     peaks = {count: Peaks(count=count, width=count, highest=[level]) for count, level in levels.items()}
-    found = server_sweep(peaks, {"heap": 45_000_000})
+    found = server_sweep({count: ({"heap": 45_000_000}, each) for count, each in peaks.items()})
     assert found.status == "clean" and found.limits["heap"] > 4
 
 
@@ -100,7 +100,8 @@ def test_a_process_that_hardly_allocates_in_the_loop_is_not_judged_by_its_wind_d
         count: Peaks(count=allocations, width=8192, highest=[16_000_000] * 40 + [17_001_440, level])
         for count, (allocations, level) in last.items()
     }
-    assert server_sweep(peaks, {"heap": 277_216, "fd": 3}).status == "clean"
+    ends = {count: ({"heap": 277_216, "fd": 3}, each) for count, each in peaks.items()}
+    assert server_sweep(ends).status == "clean"
 
 
 def test_what_threads_free_before_the_main_work_is_no_leak_on_a_busy_machine():

@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from leakmatrix.measurements.leak.phases import ONE_TIME_SHARE
 from leakmatrix.measurements.leak.readings import MIN_SECONDS
 from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.samples import Lifetime, Recording, Site
@@ -26,8 +27,6 @@ _LOOP_NS = 50e6
 """A site that rose for this long was in a loop that does work, and not in a burst of allocations."""
 _WORK_NS = 2e6
 """A process that takes more CPU time than this after a burst was freed does more than print and return."""
-_LONGER_PHASE = 2
-"""Work that takes this many times the CPU time of a loop before it makes that loop a set-up."""
 _HELPER_SHARE = 0.1
 """A process that had less than this share of the run's time, and of its CPU time, only did an errand."""
 
@@ -75,7 +74,7 @@ def course(life: Lifetime, resource: Resource, was_stopped: bool) -> Literal["gr
         return "growing" if is_still_rising(life) else "levelled"
     before, rising, plateau = life.cpu_ns
     is_long, on_host = life.rising[0] >= _LOOP_NS, resource in ("heap", "mapped")
-    if on_host and life.cpu_after_ns > (rising * _LONGER_PHASE if is_long else _WORK_NS):
+    if on_host and life.cpu_after_ns > (rising / ONE_TIME_SHARE if is_long else _WORK_NS):
         return "levelled"  # It was freed before the program's main work.
     if is_still_rising(life):
         is_wind_down = on_host and life.freed and before >= _LOOP_NS and rising < before * _PLATEAU_SHARE

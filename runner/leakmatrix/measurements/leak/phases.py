@@ -17,7 +17,7 @@ _SAME_LENGTH = 0.8
 """Loops that overlap, and differ less than this in length, are views of one phase."""
 _MIN_CPU_SHARE = 0.01
 """A loop that uses less of a core than this is mostly a wait, and counts for less."""
-_ONE_TIME_SHARE = 0.5
+ONE_TIME_SHARE = 0.5
 """Growth in a loop that ran less than this share of another phase's time is set-up or wind-down."""
 _WIND_DOWN_SHARE = 0.5
 """Flat work after a growing loop is only a wind-down if it took less than this share of the loop's time."""
@@ -84,8 +84,8 @@ def role_of(growing: Loop, flat: Sequence[Loop], recording: Recording) -> Role:
     earlier, later = [0.0], [_UNSEEN_WEIGHT * max(0, _unseen_work_after(growing, recording) - _EXIT_CPU_S)]
     for other in flat:
         other_length = min(duration_of(other), other.cpu_s / _MIN_CPU_SHARE)
-        if _overlap(growing, other) < _ONE_TIME_SHARE * (other.end_s - other.start_s):
+        if _overlap(growing, other) < ONE_TIME_SHARE * (other.end_s - other.start_s):
             (later if other.end_s > growing.end_s else earlier).append(other_length)
-    if length < _ONE_TIME_SHARE * max(*earlier, *later):
+    if length < ONE_TIME_SHARE * max(*earlier, *later):
         return "one-time"
     return "main" if length >= max(earlier) and max(later) < _WIND_DOWN_SHARE * length else "unclear"

@@ -49,6 +49,11 @@ class Reading:
     """The growth lies in memory that was allocated earlier, so only a longer run tells whether it ends."""
 
 
+def counted(recording: Recording) -> list[Resource]:
+    """Returns the resources that the ledger really counted. Those of the GPU need CUPTI."""
+    return [resource for resource in recording.series.ledger if recording.ledger or resource not in ON_GPU]
+
+
 def columns(recording: Recording, *, floors: bool) -> dict[tuple[Method, Resource], list[Point]]:
     """Returns each series that was really measured, but resident memory, which resident.py reads.
 
@@ -57,9 +62,8 @@ def columns(recording: Recording, *, floors: bool) -> dict[tuple[Method, Resourc
     series = recording.series
     starts = [0, *(x + 1 for x in series.x[:-1])] if floors else series.x
     found: dict[tuple[Method, Resource], list[Point]] = {}
-    for resource, levels in series.ledger.items():
-        if recording.ledger or resource not in ON_GPU:
-            found["ledger", resource] = list(zip(starts, levels, strict=False))
+    for resource in counted(recording):
+        found["ledger", resource] = list(zip(starts, series.ledger[resource], strict=False))
     for resource, values in series.gauge.items():
         points: list[Point] = [(x, y) for x, y in zip(series.x, values, strict=True) if y is not None]
         if len(points) > MIN_SHARE_READ * len(values) and resource != "resident":

@@ -11,10 +11,10 @@ from functools import partial
 from leakmatrix.measurements.leak.lifetimes import course, is_a_helpers, lifetimes, rose_often
 from leakmatrix.measurements.leak.phases import cpu_between, phases
 from leakmatrix.measurements.leak.pools import PoolReading
-from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, scale_of
+from leakmatrix.measurements.leak.readings import MIN_SECONDS, Method, Reading, columns, counted, scale_of
 from leakmatrix.measurements.leak.resident import read_resident
 from leakmatrix.measurements.leak.trend import SEGMENTS, Point, Scale, Trend, read_trend
-from leakmatrix.model.resources import MEMORY, ON_GPU, Resource
+from leakmatrix.model.resources import MEMORY, Resource
 from leakmatrix.model.samples import Lifetime, Recording, Series, Site
 from leakmatrix.model.units import MIB
 
@@ -58,9 +58,8 @@ def read_single_run(recording: Recording) -> list[Reading]:
         add(resource, method, points, partial(_read_column, scale_of(method, resource)))
     series = recording.series
     if recording.processes and not series.x:  # It ended before the first sample, but its sites were counted.
-        for resource in series.ledger:
-            if recording.ledger or resource not in ON_GPU:
-                readings += _read_sites(recording, resource, [])
+        for resource in counted(recording):
+            readings += _read_sites(recording, resource, [])
     if held := [
         (x, float(level)) for x, level in zip(series.x, series.held, strict=False) if level is not None
     ]:
