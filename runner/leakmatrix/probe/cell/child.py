@@ -10,7 +10,7 @@ import signal
 import socket
 import subprocess
 import time
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
 from . import procfs
 from .counters import SharedCounters, text
@@ -43,10 +43,10 @@ def adopt_orphans() -> None:
     _prctl(_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def kill_descendants() -> None:
+def kill_descendants(spared: Sequence[int] = ()) -> None:
     deadline = time.monotonic() + _KILL_S
     while time.monotonic() < deadline:
-        pids = procfs.descendants()
+        pids = procfs.descendants(without=spared)
         if not pids:
             return
         for pid in pids:
@@ -54,10 +54,10 @@ def kill_descendants() -> None:
                 if os.getpgid(pid) != os.getpgrp():
                     os.killpg(os.getpgid(pid), signal.SIGKILL)  # Killing a whole group outruns fork.
                 os.kill(pid, signal.SIGKILL)
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
         time.sleep(0.002)
+        for pid in pids:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
 
 
 def _own_share(pid: int) -> int:
@@ -78,8 +78,16 @@ def _prepare() -> None:
 
 class Child:
     def __init__(
-        self, argv: List[str], env: Dict[str, str], cwd: str, limits: protocol.Limits, channel: bool = False
+        self,
+        argv: List[str],
+        env: Dict[str, str],
+        cwd: str,
+        limits: protocol.Limits,
+        channel: bool = False,
+        spared: Sequence[int] = (),
     ) -> None:
+        """The `spared` processes belong to another child, so this one neither counts nor ends them."""
+        self._spared = spared
         self.stopped: Optional[samples.StopReason] = None
         self.channel, theirs = socket.socketpair()
         self._limits = limits
@@ -127,7 +135,8 @@ class Child:
         return self._daemons.are_worth_watching([pid for pid in self._descendants() if procfs.threads(pid)])
 
     def _descendants(self) -> List[int]:
-        return [pid for pid in procfs.descendants() if pid == self.pid or not self._reap(pid)]
+        pids = procfs.descendants(without=self._spared)
+        return [pid for pid in pids if pid == self.pid or not self._reap(pid)]
 
     def _reap(self, pid: int) -> bool:
         """Returns whether it was an adopted orphan that has ended. Nobody else would see its crash."""
@@ -215,7 +224,7 @@ class Child:
                 break
             self._pump(0.01)
         code = self._process.poll()
-        kill_descendants()
+        kill_descendants(self._spared)
         while self._log in self._open and self._pump(0):
             pass
         if code and procfs.memory_kills() > self._before[0]:

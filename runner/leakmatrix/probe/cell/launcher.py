@@ -6,6 +6,7 @@ import shutil
 import sys
 from typing import Dict, List, Optional
 
+from . import procfs
 from .block_log import BlockLogger
 from .child import Child
 from .compiler import BuildError, Compiler
@@ -72,9 +73,9 @@ class Launcher:
         return False
 
     def tool(self, argv: List[str], timeout: float) -> samples.Ending:
-        """Runs a program to its end, which also ends every other process of the cell."""
+        """Runs a program to its end. The processes that the cell has already go on."""
         limits = protocol.Limits(**dict(vars(self.limits), timeout=timeout))
-        return Child(argv, self.env, self.cwd, limits).finish()
+        return Child(argv, self.env, self.cwd, limits, spared=procfs.descendants()).finish()
 
     def _run_tool(self, argv: List[str]) -> None:
         ending = self.tool(argv, _BUILD_TIMEOUT_S)

@@ -21,7 +21,7 @@ _DPKG = "/var/lib/dpkg"
 
 def list_packages(launcher: Launcher, request: protocol.ListPackages) -> protocol.Packages:
     """A command may start a Python of its own choice, whose folders only its loaded libraries show."""
-    folders = python_path(launcher) if request.with_python else [launcher.environment.site]
+    folders = _python_path(launcher) if request.with_python else [launcher.environment.site]
     roots = (re.match(r".*/(site|dist)-packages(?=/)", path) for path in request.libraries)
     found: Dict[str, str] = {"python": platform.python_version()} if request.with_python else {}
     for folder in dict.fromkeys([*folders, *(root.group(0) for root in roots if root)]):
@@ -35,7 +35,7 @@ def list_packages(launcher: Launcher, request: protocol.ListPackages) -> protoco
 
 
 @lru_cache(maxsize=None)
-def python_path(launcher: Launcher) -> List[str]:
+def _python_path(launcher: Launcher) -> List[str]:
     code = "import sys; print('=' + repr(sys.path[1:]))"
     lines = launcher.tool([sys.executable, "-c", code], _PATH_TIMEOUT_S).log.splitlines()
     return next((ast.literal_eval(line[1:]) for line in lines if line.startswith("=[")), [])

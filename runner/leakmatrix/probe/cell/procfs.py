@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple
+from typing import Dict, List, NamedTuple, Sequence
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 BLOCK = 512
@@ -100,17 +100,21 @@ def resident_bytes(pid: int) -> int:
     return (int(pages[1]) - int(pages[2])) * PAGE if pages else 0
 
 
-def descendants(root: int = 0) -> List[int]:
-    """Returns every process below `root`, or else below this one, which adopts orphans."""
+def descendants(root: int = 0, without: Sequence[int] = ()) -> List[int]:
+    """Returns every process below `root`, or else below this one, which adopts orphans.
+
+    It leaves out the processes of `without`, and those below them.
+    """
     children: Dict[int, List[int]] = {}
     if not _HAS_CHILDREN:
         for pid in map(int, filter(str.isdigit, entries("/proc"))):
             children.setdefault(parent(pid), []).append(pid)
     found = [root or os.getpid()]
     for pid in found:
-        found += children.get(pid, [])
+        below = children.get(pid, [])
         for task in entries(f"/proc/{pid}/task") if _HAS_CHILDREN else []:
-            found += map(int, read(f"/proc/{pid}/task/{task}/children").split())
+            below += map(int, read(f"/proc/{pid}/task/{task}/children").split())
+        found += [child for child in below if child not in without]
     return found[1:]
 
 

@@ -12,7 +12,7 @@ from .compiler import BuildError
 from .counters import NOTE_EXIT, PEAKS, TRACE, WILL_TRACE
 from .launcher import HERE, CannotRun, Launcher
 from .messages import TYPE_KEY, protocol, samples
-from .packages import list_packages, python_path
+from .packages import list_packages
 from .program import ProgramWatch
 from .rounds import output_round, time_round
 from .scripts import ScriptLogs
@@ -93,7 +93,6 @@ class CellServer:
     def _run_test(self, request: protocol.RunTest) -> samples.Recording:
         launcher = self._launcher
         if not self._steps:
-            python_path(launcher)  # It is asked for after the test, when a tool would end the waiting pytest.
             child = self._suite.begin(request.tests)
             self._steps = StepWatch(child, launcher.sampler, launcher.lines, launcher.blocks)
         return launcher.with_coverage(self._steps.advance(request.goal))
@@ -126,7 +125,6 @@ class CellServer:
         return Weighing(self._launcher, request).run()
 
     def _ask_version(self, request: protocol.AskVersion) -> protocol.LibraryVersion:
-        self._suite.close()
         script = os.path.join(HERE, "library_versions.py")
         argv = [sys.executable, "-S", script, request.path, request.symbol, request.call]
         lines = self._launcher.tool(argv, _VERSION_TIMEOUT_S).log.splitlines()
