@@ -277,6 +277,21 @@ def native_reference():
     return step
 
 
+def native_reference_in_a_helper():
+    """str in ctypes.pythonapi.Py_IncRef"""
+
+    def use(name):
+        wrapped = ctypes.py_object(name)
+        ctypes.pythonapi.Py_IncRef(wrapped)
+
+    def step():
+        name = "x" * 500 + str(next(numbers))
+        use(name)
+        return len(name)
+
+    return step
+
+
 def exit_hooks():
     """bytearray in atexit.register"""
 

@@ -106,13 +106,16 @@ class CallWatch:
         references = {id(value): counts[index] for index, value in enumerate(values)}
         for value in values:
             key = id(value)
-            if key in self.suspects and references[key] <= self.suspects[key].references:
+            earlier = self.suspects.get(key)
+            if earlier and references[key] <= earlier.references:
                 del self.suspects[key], self._kept[key]
             if key not in self.suspects and visit and len(self._kept) < _MAX_SUSPECTS:
                 before = max(0, visit.references.get(key, 0))
                 if references[key] > before:
-                    self.suspects[key], self._kept[key] = Suspect(visit.line, before), value
-                    self._note_receiver(frame, visit.line)
+                    # A line of a function that this line called is the nearer cause.
+                    line = earlier.line if earlier else visit.line
+                    self.suspects[key], self._kept[key] = Suspect(line, before), value
+                    self._note_receiver(frame, line)
         if visit:
             self.runs[visit.line] += 1
         if not is_last:
