@@ -9,18 +9,17 @@ import argparse
 import io
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
 import tarfile
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
 import docker
 
+from benchmarks.profile import print_profile, recording
 from benchmarks.running import INCLUDE, LOOPS, compile_command, run_matrix
 from benchmarks.tables import print_table
 from leakmatrix.engines.api import BaseImageSpec
@@ -41,35 +40,6 @@ CASES = [
 ]
 ENOUGH = 5.1
 """The script is stopped once it has taken this many times as long."""
-
-
-def recording(run, result, scratch):
-    stored = Path(scratch, "reports", run["id"], "jobs", result["id"] + ".json")
-    return json.loads(stored.read_text())["samples"]["recordings"][0]
-
-
-def loop_seconds(run, scratch):
-    return sum(recording(run, result, scratch)["series"]["seconds"][-1] for result in run["results"])
-
-
-def print_profile(run, seconds, scratch):
-    """Where the time went. The run's debugging messages say how long each request to a cell took."""
-    asked = Counter()
-    for took, request in re.findall(r"took (\S+) s to (\w+)", Path(scratch, "messages.txt").read_text()):
-        asked[request] += float(took)
-    measuring = sum(result["seconds"] for result in [*run["results"], *run["controls"]])
-    loops = loop_seconds(run, scratch)
-    rows = {
-        "starting processes, up to the end of setup()": asked["begin"],
-        "the loops that are judged": loops,
-        "samples, and the self-checks' loops": asked["advance"] - loops,
-        "finding sites": asked["trace"],
-        "ending processes": asked["finish"],
-        "judging whether to go on": measuring
-        - sum(asked[r] for r in ("begin", "advance", "trace", "finish")),
-        "no job is on the GPU, less the self-checks that need none": seconds - measuring,
-    }
-    print_table(["Part", "Seconds"], [[part, f"{took:.1f}"] for part, took in rows.items()])
 
 
 def loops_of(run, scratch):

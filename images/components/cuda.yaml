@@ -25,6 +25,7 @@ parts:
   cusparse: {mentions: [cusparse]}
   npp: {mentions: ['libnpp', 'CUDA::npp', '\bnpp\w*\.h', '\bnpp[is]\w+_\d+[usf]']}
   nvjpeg: {mentions: [nvjpeg]}
+  nvjitlink: {}  # only through `uses`
 
 recipes:
   # A Jetson gets the whole toolkit of a JetPack release, so the other parts add nothing.
@@ -195,6 +196,9 @@ recipes:
   - {part: nvjpeg, when: *archives, source: {redist: {manifests: *manifests, components: [libnvjpeg]}}}
   - {part: nvjpeg, when: *arm-archives, source: {redist: {manifests: *manifests, components: [libnvjpeg]}}}
   - {part: nvjpeg, when: *wheels, source: {pip: "cuda-toolkit[nvjpeg]{spec}"}}
+
+  - {part: nvjitlink, when: {arch: aarch64, cuda: ">=12,<12.4"}, source: {redist: {manifests: *manifests, components: [libnvjitlink]}}}
+  - {part: nvjitlink, when: {arch: *servers, cuda: ">=12"}, source: {pip: "cuda-toolkit[nvjitlink]{spec}"}}
 
 rules:
   # From 11 on, every toolkit of a major runs on that major's oldest driver.

@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from leakmatrix.app.advisories import held_in
+from leakmatrix.decide.advisories import warnings_for
 from leakmatrix.execute.assemble import annotate, empty_run, with_results
 from leakmatrix.execute.batches import divide
 from leakmatrix.execute.controls import control_batches, is_self_check
@@ -50,6 +52,8 @@ def run_matrix(matrix: Matrix, options: RunOptions | None = None, progress: Prog
         selection = Selection.model_validate({"cases": options.cases, "only": options.only})
         selection = selection if selection.cases or selection.only else folder.selection()
         plan = make_plan(matrix, selection.cases, selection.only)
+        for warning in warnings_for(held_in(plan)):
+            log.warning("Advisory: %s", warning)
         collected = collect_tests(plan, lambda: _pool(options, locked))
         with closing(_pool(options, locked)) as pool:
             recorder = _Recorder(collected, options, folder, pool, bool(selection.cases or selection.only))

@@ -13,6 +13,7 @@ from leakmatrix.app.check import check_case, program_case, with_flags
 from leakmatrix.app.other_versions import suspect_package, versions_axis
 from leakmatrix.cli import options
 from leakmatrix.cli.console import err, out, say
+from leakmatrix.decide.advisories import run_warnings
 from leakmatrix.decide.origin import main_facts
 from leakmatrix.decide.outcome import exit_code
 from leakmatrix.model.errors import UsageError
@@ -76,6 +77,9 @@ def check(
         for result in run.results:
             for line, style in _finding(result):
                 say(line, style)
+    if as_json or not axes:  # The table of several versions has them already.
+        for warning in run_warnings(run):
+            say(f"Advisory: {warning}", "yellow", err if as_json else out)
     if not run.complete:
         say("Stopped. To judge a program that does not end, add --seconds 30.", "yellow", err)
         raise typer.Exit(options.EXIT_INTERRUPTED)

@@ -3,9 +3,11 @@
 import json
 from collections import Counter, defaultdict
 
+from leakmatrix.app.advisories import held_in
 from leakmatrix.cli import options
 from leakmatrix.cli.console import say
 from leakmatrix.cli.selection import parse_selector
+from leakmatrix.decide.advisories import warnings_for
 from leakmatrix.decide.phrases import count
 from leakmatrix.engines.gpus import choose_gpus
 from leakmatrix.execute.host import static_skip_reason
@@ -27,12 +29,14 @@ def plan(
     gpus, no_gpu = choose_gpus(None)
     jobs = [(job, static_skip_reason(job, gpus, no_gpu, engine.value)) for job in planned.jobs]
     overridden = overridden_pins(planned.jobs)
+    advisories = warnings_for(held_in(planned))
     if as_json:
         listing = {
             "cells": planned.cells,
             "left_out": [{"cell": cell, "reason": reason} for cell, reason in planned.left_out],
             "jobs": [{"case": job.case.name, "cell": job.cell, "skipped": why} for job, why in jobs],
             "overridden": [{"requirement": pin, "axis": axis} for pin, axis in overridden.items()],
+            "advisories": advisories,
         }
         print(json.dumps(listing))
         return
@@ -55,6 +59,7 @@ def plan(
             for why, names in skipped.items()
             for line in (why, *(f"  {name}: {count(times, 'job')}" for name, times in names.items()))
         ],
+        "Advisories": advisories,
     }
     for title, lines in sections.items():
         if lines or "can run" in title:

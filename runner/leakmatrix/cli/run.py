@@ -15,6 +15,7 @@ from leakmatrix.cli import options
 from leakmatrix.cli.console import err, say
 from leakmatrix.cli.console import out as console
 from leakmatrix.cli.selection import parse_selector
+from leakmatrix.decide.advisories import run_warnings
 from leakmatrix.decide.outcome import exit_code, new_findings
 from leakmatrix.model.results import Result
 from leakmatrix.model.versions import describe
@@ -73,6 +74,8 @@ def run(
     earlier = earlier_runs(done, out) if webhook or fail_on == "new" or not as_json else []
     if as_json:
         sys.stdout.write(to_json(done))
+        for warning in run_warnings(done):
+            say(f"Advisory: {warning}", "yellow", err)
     else:
         print_run(done, console, earlier)
     say(f"Page: {out / done.id / PAGE}", console=err if as_json else console)

@@ -61,6 +61,8 @@ def explanation(result: Result, worst: Leak, *, passes_elsewhere: bool) -> Itera
         yield _whose_code(result, worst, passes_elsewhere=passes_elsewhere)
     if len(unnamed) < len(leaks):
         yield sentence(result.reason)
+    else:
+        yield from dict.fromkeys(leak.advisory for leak in leaks if leak.advisory)
     if worst not in unnamed and passes_elsewhere:
         yield _PASSES_ELSEWHERE
     for leak in [leak for leak in unnamed if leak is not worst and origin(leak)][:_MAX_OTHER_CAUSES]:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leakmatrix.decide.advice import advice
+from leakmatrix.decide.advisories import run_warnings
 from leakmatrix.decide.changes import changes
 from leakmatrix.decide.findings import Finding, findings
 from leakmatrix.decide.phrases import MAX_LISTED_IN_FULL, Statement, count, listing, sentence, state
@@ -26,6 +27,8 @@ class Summary:
     advice: list[Statement]
     warnings: list[Statement]
     """The reasons why the run may prove less than it seems to."""
+    advisories: list[Statement] = field(default_factory=list)
+    """The leaks that the atlas has found in the run's libraries, whatever the run itself found."""
 
 
 def summarize(run: Run, earlier: Sequence[Run] = ()) -> Summary:
@@ -36,6 +39,7 @@ def summarize(run: Run, earlier: Sequence[Run] = ()) -> Summary:
         changes=changes(run, earlier) if run.trusted else [],
         advice=advice(run),
         warnings=list(_warnings(run)),
+        advisories=list(map(state, run_warnings(run))),
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from leakmatrix.drivers.registry import driver_for
 from leakmatrix.engines.gpus import Gpu, require_present
+from leakmatrix.execute.advisories import with_advisories
 from leakmatrix.execute.cell import OpenCell, open_cell
 from leakmatrix.execute.host import Host, skip_reason
 from leakmatrix.execute.loaded import check_loaded
@@ -187,4 +188,4 @@ def _conclude(host: Host, work: _Work, gpu: Gpu | None) -> Outcome:
         "seconds": round(work.seconds, 3),
     }
     samples = next((each.samples for each in work.measurements if each.samples), None)
-    return Outcome(Result.model_validate(dict(result) | update), samples)
+    return Outcome(with_advisories(Result.model_validate(dict(result) | update)), samples)

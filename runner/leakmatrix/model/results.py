@@ -68,6 +68,8 @@ class Leak(Record):
     """Set when this growth is the cost of another leak in the same result."""
     seconds_left: float | None = None
     """Until the resource runs out on the measuring host, at the speed of the measured loop."""
+    advisory: str | None = None
+    """If this is a leak that the atlas has found in the library, sentences that say so and name the fix."""
 
     @property
     def quantity(self) -> float:

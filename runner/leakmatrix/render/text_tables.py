@@ -58,6 +58,7 @@ def sections(summary: Summary) -> list[tuple[str, list[Statement]]]:
         "Findings": summary.findings,
         "Changes": summary.changes,
         "What to move to": summary.advice,
+        "Advisories": summary.advisories,
     }
     return [(title, statements) for title, statements in titled.items() if statements]
 
