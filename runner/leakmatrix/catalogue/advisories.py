@@ -118,7 +118,7 @@ def _notice(advisory: Advisory, name: str, version: str) -> Notice | None:
     is_of_toolkit, asked = name == TOOLKIT, numbers(version)
     measured = filter(None, [advisory.last_passing, *advisory.releases, advisory.fixed_in])
     places = [(numbers((is_of_toolkit and r.cuda) or r.version)[: len(asked)], r) for r in measured]
-    same = [release for place, release in places if place == asked[: len(place)]][-1:]
+    same = [release for place, release in places if place == asked][-1:]
     before = [release for place, release in places if place < asked][-1:]
     after = [release for place, release in places if place > asked][:1]
     nearest = same or (before + after if before and after else [])

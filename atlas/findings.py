@@ -1,0 +1,97 @@
+"""Turns the atlas's results into advisories."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from leakmatrix.catalogue.advisories import TOOLKIT, Advisory, Release, project_family
+from leakmatrix.measurements.leak.holders import NATIVE
+from leakmatrix.model.results import Leak, Result, outcome_of
+from leakmatrix.model.versions import sort_key
+
+Confirmation = Callable[[Result], list[str]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A case of the atlas that is no control, and the library that it is about."""
+
+    case: str
+    library: str
+    project: str
+    axis: str
+
+    def version(self, result: Result) -> str:
+        """A library that did not come as a wheel has its axis's version."""
+        found = (v for name, v in result.packages.items() if project_family(name) == self.project)
+        return next(found, result.versions[self.axis])
+
+    def results(self, results: Sequence[Result]) -> list[Result]:
+        """Returns its results that leak or pass, oldest release first."""
+        own = [r for r in results if r.case == self.case and outcome_of(r) in ("leak", "pass")]
+        return sorted(own, key=lambda result: sort_key(result.versions[self.axis]))
+
+
+def advisories_of(
+    subject: Subject, results: Sequence[Result], confirmation: Confirmation
+) -> Iterator[Advisory]:
+    """Yields one advisory for each row of releases in which one call leaks.
+
+    A leak that is not confirmed counts as not measured, and so does a pass that would have missed the leak.
+    """
+    measured = [r for r in subject.results(results) if r.status != "leak" or confirmation(r)]
+    causes = [leak for result in measured for leak in result.leaks if not leak.symptom_of]
+    loaded = {each.library.partition(".so")[0] for result in measured for each in result.loaded}
+    for call, file in dict.fromkeys(_call(leak, subject) for leak in causes):
+        # Programs load libcudnn, which passes the call on to libcudnn_graph.
+        front = min((name for name in loaded if file and file.startswith(f"{name}_")), default=file)
+        own = [leak for leak in causes if _call(leak, subject) == (call, file)]
+        releases = [
+            _release(subject, result, own, confirmation)
+            for result in measured
+            if any(leak in own for leak in result.leaks) or _would_have_shown(result, own)
+        ]
+        rows = [[], *(list(row) for _, row in groupby(releases, lambda release: bool(release.rates))), []]
+        for before, row, after in zip(rows, rows[1:], rows[2:], strict=False):
+            if row[0].rates:
+                yield Advisory(
+                    library=subject.library,
+                    call=call,
+                    project=subject.project,
+                    axis=subject.axis,
+                    file=front,
+                    last_passing=before[-1] if before else None,
+                    releases=row,
+                    fixed_in=after[0] if after else None,
+                )
+
+
+def _call(leak: Leak, subject: Subject) -> tuple[str, str | None]:
+    """Returns the call through which the case entered the library, and for a C function its file."""
+    inside = [f for f in leak.stack if f.package and project_family(f.package.split()[0]) == subject.project]
+    if inside and inside[-1].function and inside[-1].library.startswith("lib"):
+        return leak.created_by or inside[-1].function, inside[-1].library.partition(".so")[0]
+    if (leak.holder or "").startswith(f"{NATIVE}, in "):
+        return (leak.holder or "").partition(", in ")[2], None
+    if on_line := re.search(r"([\w.]+)\(", leak.python_line or ""):
+        return on_line[1], None
+    raise ValueError(f"A leak of {subject.case} names no call: {leak.site}")
+
+
+def _would_have_shown(result: Result, leaks: Sequence[Leak]) -> bool:
+    return all(result.limits.get(leak.resource, float("inf")) < leak.quantity for leak in leaks)
+
+
+def _release(subject: Subject, result: Result, causes: Sequence[Leak], confirmation: Confirmation) -> Release:
+    own = [leak for leak in result.leaks if leak in causes]
+    own += [leak for leak in result.leaks if leak.symptom_of in {cause.resource for cause in own}]
+    return Release(
+        version=subject.version(result),
+        cuda=result.versions[TOOLKIT] if subject.axis == TOOLKIT else None,
+        rates={leak.resource: float(f"{leak.quantity:.4g}") for leak in own},
+        result=result.id,
+        gpu=result.gpu,
+        driver=result.driver,
+        confirmation=confirmation(result) if own else [],
+    )
