@@ -1,7 +1,12 @@
 """Gives a process GPUs that exist only in nvml.c. Cases run on them as long as they call no CUDA."""
 
+import json
+import os
 import subprocess
+import sys
 from pathlib import Path
+
+from leakmatrix.store.runs import load_run
 
 
 class FakeGpus:
@@ -20,3 +25,11 @@ class FakeGpus:
 
     def set(self, uuid, state):
         (self.folder / f"{uuid.removeprefix('GPU-fake-')}.{state}").touch()
+
+    def run(self, matrix, **env):
+        """Runs a matrix without the self-checks, and returns its results as JSON, by case."""
+        (self.folder / "matrix.yaml").write_text(json.dumps(matrix))
+        command = [sys.executable, Path(__file__).with_name("unchecked_run.py"), self.folder / "reports"]
+        subprocess.run(command, cwd=self.folder, env=os.environ | self.env | env, check=True)
+        results = load_run(self.folder / "reports").results
+        return {result.case: result.model_dump(mode="json") for result in results}

@@ -33,3 +33,10 @@ def assert_leaks(result, resource, rate, within=0.02):
 
 def assert_passes(result):
     assert result["status"] in PASSING, (result["case"], result["reason"])
+
+
+def fake_cupti(output, subscribe=""):
+    """Builds fake_driver.c, which serves as a CUPTI and as libcuda. `subscribe` is a statement in C."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    source = Path(__file__).with_name("fake_driver.c")
+    return compile_to(output, source, "-shared", "-fPIC", f"-DSUBSCRIBE={subscribe}")

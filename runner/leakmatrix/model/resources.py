@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Resource = Literal[
-    "device", "pinned", "heap", "mapped", "stream", "event",
-    "context", "module", "graph", "texture", "fd", "thread", "resident",
+    "device", "pinned", "heap", "mapped", "stream", "event", "context", "module",
+    "graph", "texture", "mempool", "import", "driver_object", "fd", "thread", "resident",
 ]  # fmt: skip
 
 
@@ -31,6 +31,9 @@ TABLE: dict[Resource, ResourceInfo] = {
     "module": ResourceInfo("module", on_gpu=True, takes="loads", releases="unloads"),
     "graph": ResourceInfo("graph", on_gpu=True),
     "texture": ResourceInfo("texture", on_gpu=True),
+    "mempool": ResourceInfo("memory pool", on_gpu=True),
+    "import": ResourceInfo("imported object", on_gpu=True, takes="opens", releases="closes"),
+    "driver_object": ResourceInfo("driver object", on_gpu=True),
     "fd": ResourceInfo("file descriptor", takes="opens", releases="closes"),
     "thread": ResourceInfo("thread", takes="starts", releases="ends"),
     "resident": ResourceInfo("resident memory", in_bytes=True, takes="fills", releases="frees"),

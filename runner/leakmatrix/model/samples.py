@@ -199,6 +199,8 @@ class Coverage(Record):
     """The names of programs in which a sanitizer holds freed memory back."""
     without_slot: Count = 0
     """How many processes found no room in the shared counters."""
+    uncounted_calls: dict[str, Count] = {}
+    """How often each driver call was made that seems to create an object, but has no rule in the ledger."""
 
 
 class Crash(Record):

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 from leakmatrix.measurements.leak.readings import Reading
-from leakmatrix.model.resources import RESOURCES, Resource
+from leakmatrix.model.resources import RESOURCES, TABLE, Resource
+from leakmatrix.model.results import Leak
 from leakmatrix.model.samples import SWEEP, Coverage, Recording, Samples
 
 _ADDRESS_SPACE = 1 << 47
 """No process can address more bytes than this, so a level beyond it was never true."""
+_MIN_UNCOUNTED_CALLS = 3
+"""Fewer objects than this would not be a leak even if they were counted."""
+_ADDED_LATER = ("mempool", "import", "driver_object")
 
 
 def _levels(recording: Recording) -> list[int]:
@@ -53,11 +57,30 @@ def blind_spot(samples: Samples) -> str | None:
 
 def believable(readings: Sequence[Reading], recording: Recording) -> list[Reading]:
     """Leaves out the passing readings of what the ledger could not count in one of the processes."""
-    if not (recording.coverage and recording.coverage.uncounted):
-        return list(readings)
-    return [r for r in readings if r.resource not in ("heap", "mapped") or r.trend.kind != "flat"]
+    partial = ["heap", "mapped"] if recording.coverage and recording.coverage.uncounted else []
+    partial += ["driver_object"] if _uncounted_calls(recording) else []
+    return [r for r in readings if r.resource not in partial or r.trend.kind != "flat"]
+
+
+def _uncounted_calls(recording: Recording) -> list[str]:
+    calls = recording.coverage.uncounted_calls if recording.coverage else {}
+    return sorted(name for name, count in calls.items() if count >= _MIN_UNCOUNTED_CALLS)
+
+
+def remarks(recording: Recording, leaks: Sequence[Leak]) -> str:
+    """Returns the sentences on what the ledger saw of CUDA, each after a space."""
+    text = "".join(
+        f" The {TABLE[leak.resource].noun}s come from {leak.call}."
+        for leak in leaks
+        if leak.resource in ("import", "driver_object") and leak.call and not leak.symptom_of
+    )
+    if calls := _uncounted_calls(recording):
+        text += f" What it makes with {' and '.join(calls)} is not counted."
+    return text
 
 
 def expected_resources(recording: Recording) -> tuple[Resource, ...]:
-    """Samples from before resident memory was weighed are not said to lack it."""
-    return tuple(name for name in RESOURCES if name != "resident" or recording.coverage)
+    """Samples from before a resource was watched are not said to lack it."""
+    later = [name for name in _ADDED_LATER if name not in recording.series.ledger]
+    later += [] if recording.coverage else ["resident"]
+    return tuple(name for name in RESOURCES if name not in later)

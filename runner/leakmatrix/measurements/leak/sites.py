@@ -23,6 +23,8 @@ _MAX_WRAPPER_BYTES = 4096
 """The host object that stands for a handle or a GPU block is smaller than a page."""
 _CAUSES_FIRST = ("context", "module", "stream", "graph", "texture", "event", "thread", *RESOURCES)
 """Each of these may take some of those after it, but never the other way round."""
+_MAPPED_INTO_RANGES = ("cuMemCreate", "cuMemImportFromShareableHandle")
+"""A range of addresses cannot be freed while memory from one of these calls is mapped there."""
 
 
 def _below_python(stack: Sequence[Frame]) -> list[Frame]:
@@ -110,6 +112,8 @@ def _cause_of(leak: Leak, others: Sequence[Leak]) -> Resource | None:
         if other.resource == "context" and leak.resource != "context":
             return "context"
         if _is_part_of_object(leak, other):
+            return other.resource
+        if leak.call == "cuMemAddressReserve" and other.call in _MAPPED_INTO_RANGES:
             return other.resource
         if leak.resource in ON_GPU and leak.measured_by == "ledger":
             continue

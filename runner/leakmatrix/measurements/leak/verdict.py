@@ -44,10 +44,10 @@ def judge(samples: Samples, tolerance: Mapping[Resource, float] | None = None) -
         return Verdict("error", "The probe could not be loaded into it. Link it dynamically, against glibc.")
     if verdict.status != "leak" and (reason := coverage.blind_spot(samples)):
         return Verdict("error", reason)
+    reason = verdict.reason + coverage.remarks(last, verdict.leaks)
     if last.ending.left_behind:
-        note = f"It left {last.ending.left_behind} child process(es) running, which were killed."
-        return replace(verdict, reason=f"{verdict.reason} {note}")
-    return verdict
+        reason += f" It left {last.ending.left_behind} child process(es) running, which were killed."
+    return replace(verdict, reason=reason)
 
 
 def _on_growth(samples: Samples, tolerance: Mapping[Resource, float]) -> Verdict:

@@ -9,14 +9,19 @@ from typing import Any, Dict, List, Optional, cast
 
 from .messages import resources, samples
 
-_NAMES = "device pinned heap mapped stream event context module graph texture fd thread"
+_NAMES = (
+    "device pinned heap mapped stream event context module graph texture mempool import driver_object"
+    " fd thread"
+)
 RESOURCES = cast(List[resources.Resource], _NAMES.split())
 COUNTED = RESOURCES[: RESOURCES.index("fd")]
 ON_GPU = [resource for resource in COUNTED if resource not in ("heap", "mapped")]
 PROCESSES, SITES, DEPTH, BUCKETS, REQUESTS, TALLIES = 4096, 1 << 18, 48, 64, 16, 64
 POOLS, UNWATCHED, NAME_BYTES, TEXT_BYTES = 8, 16, 16, 256
+UNCOUNTED_CALLS, CALL_BYTES = 8, 48
 PEAKS, WILL_TRACE, TRACE, NOTE_EXIT, WEIGH = 1, 2, 4, 8, 16
 OTHER_ALLOCATOR, HEAP_UNCOUNTED, SANITIZED, FORKED = 1, 2, 4, 8
+CUPTI_CRASHED = 1001
 NEVER = 1 << 62
 
 Levels = i64 * len(RESOURCES)
@@ -85,6 +90,10 @@ class Unwatched(ctypes.Structure):
     _fields_ = (("pid", i64), ("path", ctypes.c_char * TEXT_BYTES))
 
 
+class Uncounted(ctypes.Structure):
+    _fields_ = (("count", i64), ("name", ctypes.c_char * CALL_BYTES))
+
+
 class Header(ctypes.Structure):
     _fields_ = (
         *_numbers("size flags processes sites iteration next_sample malloc_used malloc_system"),
@@ -96,6 +105,7 @@ class Header(ctypes.Structure):
         ("crash_name", ctypes.c_char * NAME_BYTES),
         *_numbers("blocks_to_log weighings_asked weighings_done without_slot unwatched_count"),
         ("unwatched", Unwatched * UNWATCHED),
+        ("uncounted", Uncounted * UNCOUNTED_CALLS),
     )
 
 
@@ -157,7 +167,11 @@ class SharedCounters:
 
     def cupti_error(self) -> int:
         """Returns why the ledger could not attach to a process that used CUDA, or 0."""
-        return -int(min([0, *(process.cupti for process in self.processes())]))
+        return -int(min([0, *(p.cupti for p in self.processes() if p.cupti != -CUPTI_CRASHED)]))
+
+    def inside_cupti(self) -> List[int]:
+        """Returns the ids of the processes that began to subscribe to CUPTI, and have not come back."""
+        return [process.pid for process in self.processes() if process.cupti == -CUPTI_CRASHED]
 
     def out_of_memory(self) -> Optional[samples.FailedAllocation]:
         header = self.header

@@ -41,4 +41,5 @@ def coverage(counters: SharedCounters) -> samples.Coverage:
         uncounted=named(HEAP_UNCOUNTED),
         sanitized=named(SANITIZED),
         without_slot=counters.header.without_slot,
+        uncounted_calls={text(call.name): call.count for call in counters.header.uncounted if call.count},
     )

@@ -7,7 +7,8 @@ typedef int64_t i64;
 typedef uint64_t u64;
 
 enum resource {
-  DEVICE, PINNED, HEAP, MAPPED, STREAM, EVENT, CONTEXT, MODULE, GRAPH, TEXTURE, FD, THREAD, RESOURCES
+  DEVICE, PINNED, HEAP, MAPPED, STREAM, EVENT, CONTEXT, MODULE, GRAPH, TEXTURE, MEMPOOL, IMPORT, DRIVER_OBJECT,
+  FD, THREAD, RESOURCES
 };
 
 enum {
@@ -22,7 +23,11 @@ enum {
   FAMILIES = 256,    // Processes are hashed into this many families when a slot must be reused.
   NAME_BYTES = 16,   // The kernel keeps this much of a program's name.
   TEXT_BYTES = 256,  // This much of a command line or a path tells it from others.
+  CALL_BYTES = 48,   // The name of a driver call is shorter than this.
+  UNCOUNTED_CALLS = 8,  // A program uses one or two such calls. Further ones add to the last count.
 };
+
+enum { CUPTI_NOT_LOADED = 1000, CUPTI_CRASHED = 1001 };  // CUPTI's own errors end at 999.
 
 enum flag {
   PEAKS = 1,       // Keep high-water marks, for a program whose loop is out of sight.
@@ -103,6 +108,12 @@ struct unwatched {
   char path[TEXT_BYTES];
 };
 
+// A driver call that seems to make an object, but for which the ledger has no rule.
+struct uncounted {
+  i64 count;
+  char name[CALL_BYTES];
+};
+
 struct header {
   i64 size, flags, processes, sites;
   i64 iteration, next_sample, malloc_used, malloc_system;
@@ -114,6 +125,7 @@ struct header {
   i64 weighings_asked, weighings_done;
   i64 without_slot, unwatched_count;
   struct unwatched unwatched[UNWATCHED];
+  struct uncounted uncounted[UNCOUNTED_CALLS];
 };
 
 // What every process has to search is kept together, so that a search touches few pages.

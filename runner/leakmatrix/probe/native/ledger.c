@@ -55,6 +55,23 @@ void ledger_end_context(u64 context) {
   unlock();
 }
 
+// A note counts as nothing, but ends with its context as an object does.
+struct entry *insert_note(int kind, u64 handle, u64 context) {
+  struct entry *entry = insert(kind, handle);
+  if (entry && !entry->references) entry->owner = context, entry->holding = (struct holding){0, 0, -1, -1};
+  return entry;
+}
+
+// Keeps a count of references in a note, and returns how many are left.
+i64 change_references(int kind, u64 handle, i64 change, u64 context) {
+  if (!lock()) return 0;
+  struct entry *entry = insert_note(kind, handle, context);
+  i64 left = entry ? entry->references += change : 0;
+  if (entry && left <= 0) erase(entry);
+  unlock();
+  return left > 0 ? left : 0;
+}
+
 // Memory from cuMemCreate lives until its handle is released and its last mapping is gone, in either
 // order. So it is a PHYSICAL entry under a serial number, and handles and mappings refer to that.
 
@@ -83,6 +100,15 @@ void physical_create(u64 handle, enum resource resource, i64 bytes, const char *
   if (!lock()) return;
   refer(HANDLE_ALIAS, handle, serial, 0);
   unlock();
+}
+
+// An import may give a handle that the process has already. Returns whether it was such a one.
+int physical_reopen(u64 handle) {
+  if (!lock()) return 0;
+  struct entry *alias = find(HANDLE_ALIAS, handle);
+  if (alias) refer(HANDLE_ALIAS, handle, alias->owner, 0);
+  unlock();
+  return alias != NULL;
 }
 
 static u64 serial_found;

@@ -59,8 +59,14 @@ void append_number(char *text, size_t size, u64 number);
 // == table.c
 // All of it needs the lock. Handles of different kinds may have the same value.
 enum kind {
-  NONE, BLOCK, CUPTI_BLOCK, STACK, HANDLE_ALIAS, PHYSICAL, MAPPING,
+  NONE, BLOCK, CUPTI_BLOCK, STACK, HANDLE_ALIAS, PHYSICAL, MAPPING, EFFECT, EFFECT_COUNT, UNSURE_ALLOCATION,
   FIRST_POOL_KIND, FIRST_CUDA_KIND = FIRST_POOL_KIND + POOLS,
+  // The owner of each of these is the context with which it ends, or 0.
+  POINTER = FIRST_CUDA_KIND, GRAPH_MEMORY, REGISTERED, ARRAY, MIPMAP, ADDRESS_RANGE, A_MEMPOOL,
+  A_CONTEXT, GREEN_CONTEXT, A_STREAM, AN_EVENT, A_MODULE, LIBRARY, LINK_STATE,
+  A_GRAPH, GRAPH_EXEC, CAPTURE, USER_OBJECT, USER_REFERENCES, A_TEXTURE, SURFACE, TEXTURE_REFERENCE,
+  IPC_MEMORY, IPC_OPENINGS, EXTERNAL_MEMORY, EXTERNAL_SEMAPHORE, GRAPHICS_RESOURCE, EGL_CONNECTION,
+  NOTIFICATION, LOG_CALLBACK,
 };
 struct holding {  // This is something alive, with the key and the site that it is charged to.
   i64 amount, footprint;
@@ -103,7 +109,10 @@ void ledger_create(int kind, enum resource, u64 handle, i64 amount, u64 context,
 struct entry ledger_destroy(int kind, u64 handle);
 void ledger_restore(const struct entry *);
 void ledger_end_context(u64 context);
+struct entry *insert_note(int kind, u64 handle, u64 context);  // It needs the lock.
+i64 change_references(int kind, u64 handle, i64 change, u64 context);
 void physical_create(u64 handle, enum resource, i64 bytes, const char *call);
+int physical_reopen(u64 handle);
 void physical_retain(u64 handle, u64 address);
 void physical_release(u64 handle);
 void physical_map(u64 address, i64 bytes, u64 handle);
@@ -147,6 +156,75 @@ i64 heap_traits(void);
 
 // == operators.c
 void find_operators(void);
+
+// == contexts.c
+enum lifetime { CURRENT_CONTEXT, PRIMARY_CONTEXT, NO_CONTEXT };  // An object ends with this, at the latest.
+void mark_green_call(int is_inside);
+void context_created(u64 context);
+void context_ending(u64 context);
+u64 owner_of(enum lifetime, u64 current_context);
+
+// == graphs.c
+enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2 };
+void add_memory_node(u64 graph, u64 address, i64 bytes);  // A node that frees has 0 bytes.
+void copy_effects(u64 to, u64 from);
+void forget_effects(u64 graph);
+void begin_capture(u64 stream, u64 graph, u64 context);
+int end_capture(u64 stream, u64 graph);
+int capture_allocation(u64 stream, u64 address, i64 bytes);
+void free_graph_memory(u64 address, const u64 *stream);
+void launch_graph(u64 graph, u64 context, const char *call);
+
+// == rules.c
+// Each action is shown with the arguments that it reads. The rule gives the place of the one marked @.
+enum action {
+  MAKE,                // (@*handle)
+  MAKE_BYTES,          // (*handle, bytes)
+  MAKE_IN_STREAM,      // (*handle, bytes, @stream)
+  MAKE_PITCHED,        // (*handle, *pitch, width, height)
+  MAKE_ARRAY,          // (*handle, *descriptor)
+  MAKE_ARRAY_3D,       // the same, with a depth
+  MAKE_MIPMAP,         // (*handle, *descriptor, levels)
+  MAKE_GREEN_CONTEXT,  // (*handle)
+  MAKE_USER_OBJECT,    // (*handle, -, -, references)
+  REGISTER,            // (handle, bytes)
+  INSTANTIATE,         // (*handle, graph)
+  OPEN_IPC,            // (*address)
+  VMM_CREATE,          // (*handle, bytes, *properties)
+  VMM_OBJECT,          // (*handle)
+  LAST_MAKING = VMM_OBJECT,
+  DESTROY, DESTROY_STREAM, DESTROY_GRAPH, FREE, CLOSE_IPC, VMM_RELEASE,  // (@handle)
+  DESTROY_INDIRECT,                                                      // (*handle)
+  FREE_IN_STREAM,                                                        // (address, stream)
+  RETAIN_USER_OBJECT, RELEASE_USER_OBJECT,                               // (handle, references)
+  GIVE_USER_OBJECT,                                                      // (-, @handle, references and flags)
+  BEGIN_CAPTURE,                                                         // (stream, perhaps @graph)
+  END_CAPTURE,                                                           // (stream, @*graph)
+  ADD_NODE, ADD_ALLOCATION_NODE, ADD_FREE_NODE,                          // (-, graph, @description)
+  UPDATE_GRAPH,                                                          // (executable graph, graph)
+  LAUNCH_GRAPH,                                                          // (executable graph)
+  VMM_RETAIN, VMM_MAP, VMM_UNMAP, CONVERT_GREEN_CONTEXT, UNCOUNTED, IGNORE,
+};
+struct rule {
+  const char *name;
+  enum action action;
+  enum kind kind;
+  enum resource resource;
+  enum lifetime lifetime;
+  int at;
+};
+const struct rule *rule_named(const char *name);
+
+// == calls.c
+struct call {  // This is the start of CUpti_CallbackData. Its arguments are read as 64-bit words.
+  int is_exit;
+  const char *name;
+  const u64 *arguments;
+  const int *result;
+  const char *symbol;
+  u64 context;
+};
+void on_call(const struct rule *, const struct call *);
 
 // == cupti.c
 
