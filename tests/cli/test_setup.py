@@ -77,7 +77,8 @@ def test_doctor_with_a_gpu(write, monkeypatch, tmp_path):
     monkeypatch.setenv("LEAKMATRIX_CUPTI", str(write("libcupti.so.13", "")))
     found = run_checks(file)
     assert found["gpu"].detail == "0: H100 (capability 9.0); driver 580.65, for CUDA up to 13.0"
-    assert found["cupti"].status == "ok" and "1 of 1 jobs can run" in found["matrix"].detail
+    assert "1 of 1 jobs can run" in found["matrix"].detail
+    assert found["cupti"].status == "warning" and "could not be loaded" in found["cupti"].detail
     monkeypatch.setenv("LEAKMATRIX_CUPTI", "off")
     assert "CUDA calls are not counted" in run_checks(file)["cupti"].detail
 

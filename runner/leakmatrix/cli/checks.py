@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Literal
 
 from leakmatrix.cli import options
+from leakmatrix.engines.api import cell_environment
 from leakmatrix.engines.gpus import Gpu, choose_gpus
 from leakmatrix.execute.host import static_skip_reason
+from leakmatrix.model.cupti import cupti_failure
 from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.model.redact import redact
 from leakmatrix.model.units import size
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.probe import kit
+from leakmatrix.probe.cupti.choice import choose
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache
 
@@ -48,7 +51,7 @@ def run_checks(file: Path, engine: str) -> list[Check]:
         "probe": lambda: f"Built in {kit.probe_folder(cache)}",
         "compiler": _compiler,
         "gpu": lambda: _gpus(gpus, no_gpu),
-        "cupti": lambda: _cupti(gpus),
+        "cupti": lambda: _cupti(gpus, cache),
         "docker": lambda: _docker(engine, gpus, cache),
         "matrix": lambda: _matrix(file, gpus, no_gpu, engine),
     }
@@ -106,24 +109,36 @@ def _gpus(gpus: Sequence[Gpu], no_gpu: str) -> str:
     return f"{listed}; driver {gpus[0].driver}, for CUDA up to {gpus[0].driver_cuda}"
 
 
-def _cupti(gpus: Sequence[Gpu]) -> str:
-    if not gpus:
-        return "Not needed without a GPU"
+def _cupti(gpus: Sequence[Gpu], cache: Cache) -> str:
+    one_of_each = {gpu.model: gpu for gpu in reversed(gpus)}
+    return "; ".join(_subscribe(gpu, cache) for gpu in one_of_each.values()) or "Not needed without a GPU"
+
+
+def _subscribe(gpu: Gpu, cache: Cache) -> str:
+    found = choose(cache, gpu, cell_environment(gpu), offline=True, again=True)
+    if found.has_subscribed:
+        return f"{found.source} subscribes on the {gpu.model}"
+    if found.file:
+        raise _LimitationError(
+            f"{found.source} could not be tried, because CUDA does not start on this host",
+            "Check that libcuda.so.1 is installed. A cell that can start CUDA will still use this CUPTI.",
+        )
     chosen = os.environ.get("LEAKMATRIX_CUPTI")
-    if file := kit.host_cupti(gpus[0].driver_cuda):
-        return str(file)
+    if found.source:
+        failure = cupti_failure(found.error)
+        wheel = "" if chosen else " A run also tries NVIDIA's wheel, which it may download."
+        raise _LimitationError(
+            f"{found.source} on the {gpu.model}: {failure.message}", failure.remedy + wheel
+        )
     if chosen:
         raise _LimitationError(
             f"LEAKMATRIX_CUPTI is {chosen}, so CUDA calls are not counted and small leaks can be missed",
             "Unset it, or point it at a libcupti.so.",
         )
-    try:
-        return str(kit.fetch_cupti(Cache(), gpus[0].driver_cuda, platform.machine(), offline=True))
-    except LeakmatrixError:
-        raise _LimitationError(
-            f"There is no CUPTI for CUDA {gpus[0].driver_cuda} here yet",
-            "The first run downloads it. On a host with no network, use `leakmatrix fetch`.",
-        ) from None
+    raise _LimitationError(
+        f"There is no CUPTI for the {gpu.model} and CUDA {gpu.driver_cuda} here yet",
+        "The first run downloads it. On a host with no network, use `leakmatrix fetch`.",
+    )
 
 
 def _docker(engine: str, gpus: Sequence[Gpu], cache: Cache) -> str:

@@ -20,6 +20,7 @@ from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.model.versions import describe
 from leakmatrix.plan.jobs import make_plan
 from leakmatrix.probe import kit
+from leakmatrix.probe.cupti import files as cupti_files
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.recipes import platforms
 from leakmatrix.stacks.target import Target, any_system, host_arch
@@ -58,7 +59,7 @@ def fetch(
         done = fetch_jobs(host, jobs, target)
         kit.probe_folder(host.cache)
         if cupti:
-            kit.fetch_cupti(host.cache, cupti, any_system(host.arch).machine, offline=False)
+            cupti_files.fetch(host.cache, cupti, any_system(host.arch).machine, offline=False)
         elif not target and any(job.case.settings.gpu for job in jobs):
             for gpu in choose_gpus(None)[0]:
                 host.cupti(gpu)

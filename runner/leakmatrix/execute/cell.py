@@ -13,6 +13,7 @@ from leakmatrix.execute import layout
 from leakmatrix.execute.host import Host, Prepared, default_memory
 from leakmatrix.measurements.registry import measurements_named
 from leakmatrix.probe import kit
+from leakmatrix.probe.cupti.choice import Cupti
 from leakmatrix.probe.protocol import Enter, Limits
 from leakmatrix.probe.session import Session
 
@@ -37,7 +38,8 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
     mounts = {"probe": kit.probe_folder(host.cache)}
     mounts |= layout.case_mounts(prepared) | layout.component_mounts(prepared.stack)
     needs_cupti = any(each.counts_cuda_calls for each in measurements_named(settings.measure))
-    if cupti := host.cupti(gpu) if gpu and needs_cupti else None:
+    chosen = host.cupti(gpu) if gpu and needs_cupti else Cupti()
+    if cupti := chosen.file:
         mounts["cupti"] = cupti.parent
     with host.engine.open(Sandbox(prepared.system, mounts, gpu, memory)) as channel:
         session, paths = Session(channel), channel.paths
@@ -53,6 +55,7 @@ def open_cell(host: Host, prepared: Prepared, gpu: Gpu | None) -> Iterator[OpenC
             ),
             gpu=gpu.uuid if gpu else None,
             cupti=f"{paths['cupti']}/{cupti.name}" if cupti else None,
+            cupti_error=chosen.error,
             object_libraries=file_patterns(),
         )
         tests = [test] if (test := prepared.job.case.test) else []

@@ -1,23 +1,24 @@
 """One machine's means to run jobs: its cache, its engine, and what they make of a job."""
 
 import itertools
+import logging
 import os
 import platform
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from leakmatrix.catalogue.sources import Apt
-from leakmatrix.engines.api import NOT_IN_DOCKER, BaseImageSpec, Engine, System
+from leakmatrix.engines.api import NOT_IN_DOCKER, BaseImageSpec, Engine, System, cell_environment
 from leakmatrix.engines.choose import choose_engine
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute.options import RunOptions
+from leakmatrix.model.cupti import cupti_failure
 from leakmatrix.model.errors import NotApplicableError
 from leakmatrix.plan.jobs import Job
 from leakmatrix.plan.rules import conflict
-from leakmatrix.probe import kit
+from leakmatrix.probe.cupti.choice import Cupti, choose
 from leakmatrix.spec.base import ActiveEnvironment
 from leakmatrix.spec.requirements import sort_lines
 from leakmatrix.stacks.cache import Cache
@@ -29,6 +30,8 @@ from leakmatrix.stacks.recipes import ComponentSource, component_sources, langua
 from leakmatrix.stacks.sources import provider_for
 from leakmatrix.stacks.stack import Stack, StackBuilder
 from leakmatrix.stacks.target import Target, host_arch
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,7 @@ class Host:
         self.reported_versions: dict[tuple[str, str], list[int]] = {}
         """What each library said, by image and file, so that it is asked only once."""
         self._stack_builder = StackBuilder(self.cache, self.pins, self.arch)
-        self._cupti: dict[str, Path | None] = {}
+        self._cupti: dict[str, Cupti] = {}
         self._finding_cupti = threading.Lock()
 
     def component_sources(self, job: Job) -> list[ComponentSource]:
@@ -151,13 +154,14 @@ class Host:
             system = self.engine.with_packages(system, apt_layers(found))
         return Prepared(job, system, self._stack_builder.assemble(job, found, on, system.existing))
 
-    def cupti(self, gpu: Gpu) -> Path | None:
+    def cupti(self, gpu: Gpu) -> Cupti:
         with self._finding_cupti:
-            if gpu.driver_cuda not in self._cupti:
-                self._cupti[gpu.driver_cuda] = kit.cupti_file(
-                    self.cache, gpu.driver_cuda, offline=self.pins.offline
-                )
-            return self._cupti[gpu.driver_cuda]
+            if gpu.model not in self._cupti:
+                found = choose(self.cache, gpu, cell_environment(gpu), offline=self.pins.offline)
+                if found.error:
+                    log.warning("%s", cupti_failure(found.error))
+                self._cupti[gpu.model] = found
+            return self._cupti[gpu.model]
 
     def close(self) -> None:
         self.stopping.set()

@@ -254,6 +254,8 @@ class Recording(Draft):
     """How much was free at the start."""
     ledger: bool = False
     """Whether CUDA calls were counted."""
+    cupti_error: int = 0
+    """Why they were not, as a code of model/cupti.py."""
     hooked: bool = True
     """Whether the probe was loaded at all."""
     coverage: Coverage | None = None

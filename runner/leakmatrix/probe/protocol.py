@@ -108,6 +108,8 @@ class Enter(Request[Entered]):
     limits: Limits
     gpu: str | None
     cupti: str | None
+    cupti_error: int = 0
+    """Why the host gives no CUPTI, as a code of model/cupti.py."""
     object_libraries: list[str] = []
     """File name patterns of the libraries whose objects are followed to see whether they are destroyed."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from leakmatrix.measurements.leak.readings import Reading
+from leakmatrix.model.cupti import cupti_failure
 from leakmatrix.model.resources import RESOURCES, TABLE, Resource
 from leakmatrix.model.results import Leak
 from leakmatrix.model.samples import SWEEP, Coverage, Recording, Samples
@@ -76,7 +77,7 @@ def remarks(recording: Recording, leaks: Sequence[Leak]) -> str:
     )
     if calls := _uncounted_calls(recording):
         text += f" What it makes with {' and '.join(calls)} is not counted."
-    return text
+    return f"{text} {cupti_failure(recording.cupti_error)}" if recording.cupti_error else text
 
 
 def expected_resources(recording: Recording) -> tuple[Resource, ...]:

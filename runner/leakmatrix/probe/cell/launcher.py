@@ -6,10 +6,11 @@ import shutil
 import sys
 from typing import Dict, List, Optional
 
+from . import procfs
 from .block_log import BlockLogger
 from .child import Child
 from .compiler import BuildError, Compiler
-from .counters import SharedCounters
+from .counters import CUPTI_CRASHED, SharedCounters
 from .device import DeviceGauge
 from .environment import CellEnvironment
 from .messages import protocol, samples
@@ -43,6 +44,8 @@ class Launcher:
         self.workdir = Workdir(case.root, case.folder, scratch, self.limits.memory, os.getpid() == 1)
         self.cwd = self.workdir.cwd
         self._cupti, self._object_libraries = request.cupti, request.object_libraries
+        self._cupti_error = request.cupti_error
+        self._latest: Optional[Child] = None
         self.device = DeviceGauge(request.gpu) if request.gpu else None
 
     def prepare(self, case: protocol.CaseFiles) -> bool:
@@ -90,7 +93,9 @@ class Launcher:
             command = self.command.replace("{iterations}", str(iterations))
             command = command.replace("{port}", str(self.port)) if self.port else command
             argv = [shutil.which("sh") or "/bin/sh", "-c", command]
-        return self.child_class(argv, dict(self.env, **env), self.cwd, self.limits, channel=not self.command)
+        env = dict(self.env, **env)
+        self._latest = self.child_class(argv, env, self.cwd, self.limits, channel=not self.command)
+        return self._latest
 
     def start_watched(self, flags: int, iterations: Optional[int] = None, **more: str) -> Child:
         env = self.probe_env(flags)
@@ -124,8 +129,19 @@ class Launcher:
         """Adds whether the probe was loaded, and whether it counted CUDA calls."""
         counters = self.sampler.counters
         recording.hooked = bool(counters.processes())
-        recording.ledger = bool(self._cupti) and not counters.cupti_error()
+        recording.cupti_error = self._cupti_error or counters.cupti_error()
+        recording.ledger = bool(self._cupti) and not recording.cupti_error
         return recording
+
+    def drop_crashed_cupti(self) -> bool:
+        """Returns whether a process has died or hung inside CUPTI. Later ones then run without it."""
+        if not self._cupti or not self._latest or self._latest.stopped not in (None, "timeout"):
+            return False
+        inside = self.sampler.counters.inside_cupti()
+        if not any(self._latest.stopped or not procfs.threads(pid) for pid in inside):
+            return False
+        self._cupti, self._cupti_error = None, CUPTI_CRASHED
+        return True
 
     def begin_samples(self, counters: SharedCounters) -> None:
         self.sampler = Sampler(counters, self.device)

@@ -24,6 +24,8 @@ from .workdir import describe_changes
 
 _VERSION_TIMEOUT_S = 60
 """Loading a library of a gigabyte from a cold disk takes tens of seconds."""
+_WITH_LEDGER = ("RunSteps", "RunServer", "RunTest", "RunProgram", "Weigh")
+"""Each of these is done again without CUPTI if that crashes, since the case is not to blame."""
 
 
 class CellServer:
@@ -51,7 +53,11 @@ class CellServer:
             "ReadFile": symbols.read_file,
         }
         try:
-            reply = handlers[getattr(request, TYPE_KEY)](request)
+            kind = getattr(request, TYPE_KEY)
+            reply = handlers[kind](request)
+            if kind in _WITH_LEDGER and self._launcher.drop_crashed_cupti():
+                self._abandon_loop()
+                reply = handlers[kind](request)
         except (BuildError, CannotRun) as error:
             kill_descendants()
             problem, log = map(self._workdir.as_original, error.args)
@@ -71,6 +77,12 @@ class CellServer:
         ending.errors = list(map(self._workdir.as_original, ending.errors))
         changed = self._workdir.changed_originals()
         return protocol.Problem(problem=describe_changes(changed), log=ending.log) if changed else reply
+
+    def _abandon_loop(self) -> None:
+        if self._steps:
+            self._steps.finish()
+        self._steps = None
+        self._suite.close()
 
     def _enter(self, request: protocol.Enter) -> protocol.Entered:
         self._launcher = Launcher(request, self._scratch)
