@@ -1,6 +1,5 @@
 """Puts images/, cases/ and a compiled probe into the wheel, so that an installed runner needs no compiler."""
 
-import platform
 import runpy
 import subprocess
 import tempfile
@@ -26,7 +25,8 @@ class Hook(BuildHookInterface):
         except (OSError, subprocess.SubprocessError):
             self.app.display_warning("No C compiler: the probe will be compiled on first use.")
             return
-        target = f"leakmatrix/probe/prebuilt/{probe['source_digest']()}/{probe['LIBRARY']}"
-        included[str(Path(self.scratch.name, probe["LIBRARY"]))] = target
+        library = Path(self.scratch.name, probe["LIBRARY"])
+        machine = probe["machine_of"](library)
+        included[str(library)] = f"leakmatrix/probe/prebuilt/{probe['source_digest'](machine)}/{library.name}"
         build_data["pure_python"] = False
-        build_data["tag"] = f"py3-none-manylinux2014_{platform.machine()}"
+        build_data["tag"] = f"py3-none-manylinux2014_{machine}"

@@ -13,6 +13,9 @@ def test_the_library_asks_for_no_symbol_version(tmp_path):
         ["readelf", "--dynamic", "--version-info", tmp_path / build.LIBRARY], text=True
     )
     assert "libdl.so.2" in dynamic and "GLIBC_" not in dynamic
+    # The headers of glibc 2.38 rename these, and a build made there would not load in an older container.
+    needed = subprocess.check_output(["nm", "-Du", tmp_path / build.LIBRARY], text=True)
+    assert not re.findall(r"strto|\bato[il]|scanf|__isoc", needed)
 
 
 def test_what_runs_in_a_cell_is_python_3_6():

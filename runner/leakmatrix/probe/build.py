@@ -15,6 +15,8 @@ FLAGS = (
     *("-fno-builtin", "-fno-stack-protector", "-U_FORTIFY_SOURCE"),
     "-fasynchronous-unwind-tables",  # std::bad_alloc is thrown through the probe's operator new.
 )
+_MACHINES = {62: "x86_64", 183: "aarch64"}
+"""These are the values of e_machine in an ELF header."""
 _TIMEOUT_S = 300
 """The build takes a few seconds, so a compiler that takes this long is stuck."""
 
@@ -39,8 +41,13 @@ def build(folder: Path) -> None:
     libdl.unlink()
 
 
-def source_digest() -> str:
-    """Returns a name for the build of these sources, with these flags, for this processor."""
+def machine_of(library: Path) -> str:
+    """Returns the processor that a build is for, which is not this one if CC is a cross compiler."""
+    return _MACHINES.get(int.from_bytes(library.read_bytes()[18:20], "little"), platform.machine())
+
+
+def source_digest(machine: str | None = None) -> str:
+    """Returns a name for the build of these sources, with these flags, for a processor or else this one."""
     files = [*sorted(NATIVE.glob("*.[ch]")), Path(__file__)]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
-    return f"{platform.machine()}-{digest.hexdigest()[:16]}"
+    return f"{machine or platform.machine()}-{digest.hexdigest()[:16]}"

@@ -34,7 +34,7 @@ __attribute__((cold)) int find_allocator(void) {
   allocator.usable_size = is_in(code, (u64)usable_size) ? usable_size : NULL;
   allocator.is_glibc = is_in(code, (u64)dlsym(RTLD_NEXT, "gnu_get_libc_version"));
   if (!allocator.is_glibc) allocator.code = code;
-  allocator.free = dlsym(RTLD_NEXT, "free");
+  __atomic_store_n(&allocator.free, dlsym(RTLD_NEXT, "free"), __ATOMIC_RELEASE);  // This says that all are known.
   return 1;
 }
 

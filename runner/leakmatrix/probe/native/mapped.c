@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FIRST_CAPACITY = 512 };  // This fills three pages.
+enum { FIRST_CAPACITY = 512 };  // This fills three pages of 4 KiB.
 
 // The ranges are in address order. A range's length is its holding's amount.
 static struct range {
@@ -27,8 +27,6 @@ void find_mapping_functions(void) {
 }
 
 static u64 end_of(const struct range *range) { return range->start + range->holding.amount; }
-
-static u64 whole_pages(size_t bytes) { return (bytes + getpagesize() - 1) & -(u64)getpagesize(); }
 
 static size_t first_ending_after(u64 address) {
   size_t low = 0, high = count;

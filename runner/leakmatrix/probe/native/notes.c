@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,6 +15,13 @@ enum {
   PATH_BYTES = sizeof counters_path + 32,
   MAX_UNLOADS = 64,  // A loop that loads a library at ever new addresses must not fill the disk with maps.
 };
+
+// From glibc 2.38, the headers turn atol into a function that older systems do not have.
+static i64 number_in(const char *text) {
+  i64 number = 0;
+  for (text += strspn(text, " \t"); *text >= '0' && *text <= '9'; text++) number = number * 10 + (*text - '0');
+  return number;
+}
 
 static char *note_path(char *path, i64 slot, const char *suffix) {
   strcpy(stpcpy(path, counters_path), ".");
@@ -49,7 +55,7 @@ static void describe_descriptor(int folder, const char *number, int note) {
   ssize_t length = readlinkat(folder, number, target, sizeof target - 1);
   if (length < 0) return;
   target[length] = 0;
-  syscall(SYS_fstat, (long)atoi(number), &status);  // glibc has exported fstat only since 2.33.
+  syscall(SYS_fstat, number_in(number), &status);  // glibc has exported fstat only since 2.33.
   append_number(line, sizeof line, status.st_blocks);
   append(line, sizeof line, " ");
   append_number(line, sizeof line, status.st_ino);
@@ -70,7 +76,7 @@ static i64 count_entries(const char *path, int note) {
       const char *name = buffer + at + NAME;
       if (*name == '.') continue;
       count++;
-      if (note >= 0 && atoi(name) != note && atoi(name) != folder) describe_descriptor(folder, name, note);
+      if (note >= 0 && number_in(name) != note && number_in(name) != folder) describe_descriptor(folder, name, note);
     }
   close(folder);
   return count;
@@ -78,7 +84,7 @@ static i64 count_entries(const char *path, int note) {
 
 static i64 status_bytes(const char *status, const char *field) {
   const char *found = strstr(status, field);
-  return found ? atol(found + strlen(field)) * 1024 : 0;
+  return found ? number_in(found + strlen(field)) * 1024 : 0;
 }
 
 static void note_resident(void) {

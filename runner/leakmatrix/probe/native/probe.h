@@ -36,6 +36,7 @@ int lock(void) __attribute__((warn_unused_result));  // If it returns 0, the cal
 void unlock(void);
 void reset_lock(void);
 int wait_briefly(i64 *waiting_since);
+u64 whole_pages(size_t bytes);  // A page has 64 KiB on some aarch64 systems.
 void *own_memory(size_t bytes);
 void free_own_memory(void *memory, size_t bytes);
 void publish_own_bytes(void);

@@ -48,7 +48,7 @@ static int take_stack(void **frames) {
   in_probe++;
   __atomic_add_fetch(&unwinders, 1, __ATOMIC_SEQ_CST);
   int depth = __atomic_load_n(&forks, __ATOMIC_SEQ_CST) ? 0 : backtrace(frames, DEPTH);
-  ADD(unwinders, -1);
+  __atomic_sub_fetch(&unwinders, 1, __ATOMIC_RELEASE);  // A fork must see the loader's locks as free.
   in_probe--;
   return depth;
 }

@@ -76,17 +76,19 @@ void reset_lock(void) { locked = is_holder_stuck = 0; }
 
 void publish_own_bytes(void) { self->own_bytes = own_bytes; }
 
+u64 whole_pages(size_t bytes) { return (bytes + getpagesize() - 1) & -(u64)getpagesize(); }
+
 // The memory is made resident at once, so that its size is exactly what it adds to the process's.
 void *own_memory(size_t bytes) {
   long memory = syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
                         (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE), -1L, 0L);
   if (memory == -1) return NULL;
-  self->own_bytes = ADD(own_bytes, bytes);
+  self->own_bytes = ADD(own_bytes, whole_pages(bytes));
   return (void *)memory;
 }
 
 void free_own_memory(void *memory, size_t bytes) {
-  if (memory && syscall(SYS_munmap, memory, bytes) == 0) self->own_bytes = ADD(own_bytes, -(i64)bytes);
+  if (memory && syscall(SYS_munmap, memory, bytes) == 0) self->own_bytes = ADD(own_bytes, -whole_pages(bytes));
 }
 
 i64 level_of(const struct process *process, enum resource resource) {
