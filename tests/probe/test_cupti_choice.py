@@ -113,6 +113,11 @@ def test_the_next_is_tried_when_one_fails_and_the_wheel_last(machine):
     assert list(chosen.file.parent.iterdir()) == [chosen.file]
 
 
+def test_the_previous_major_version_is_the_last_resort(machine):
+    _, newest = (machine.toolkit(version, "works") for version in ("11.2", "11.8"))
+    assert (machine.choose().source, machine.fetched) == (newest, ["12.9"])
+
+
 def test_a_transient_error_is_not_remembered(machine):
     machine.toolkit("12.9", "busy")
     assert [machine.choose().error, machine.choose().error, machine.starts] == [39, 39, 2]

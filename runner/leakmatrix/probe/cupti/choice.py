@@ -61,7 +61,7 @@ def choose(cache: Cache, gpu: Device, env: Mapping[str, str], *, offline: bool, 
 
 
 def _candidates(cache: Cache, gpu: Device, offline: bool) -> Iterator[Path]:
-    """The wheel is fetched only if no installed copy works."""
+    """The wheel is fetched only if no installed copy of the right major version works."""
     if chosen := os.environ.get("LEAKMATRIX_CUPTI"):
         yield from [Path(chosen).absolute()] if os.path.isfile(chosen) else []
         return
@@ -70,7 +70,8 @@ def _candidates(cache: Cache, gpu: Device, offline: bool) -> Iterator[Path]:
     try:
         yield files.fetch(cache, cuda, os.uname().machine, offline=offline)
     except LeakmatrixError as error:
-        log.info("NVIDIA's wheel of CUPTI is not available. %s", error)
+        log.log(logging.INFO if offline else logging.WARNING, "CUPTI's wheel is not available. %s", error)
+    yield from files.installed(files.previous_major(cuda))
 
 
 def _copy(cache: Cache, file: Path) -> Path:

@@ -26,6 +26,11 @@ def wanted_version(driver_cuda: str, capability: str) -> str:
     return _LAST_CUDA_12 if is_dropped else driver_cuda
 
 
+def previous_major(cuda: str) -> str:
+    """Returns a version beyond every release of the major version before this one."""
+    return f"{numbers(cuda)[0] - 1}.99"
+
+
 def installed(cuda: str) -> list[Path]:
     """Returns the host's copies of this CUDA's major version, the likeliest to work first.
 
