@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from leakmatrix.catalogue.advisories import TOOLKIT, Advisory, Release, project_family
+from leakmatrix.catalogue.advisories import TOOLKIT, Advisory, Release, api_name, project_family
 from leakmatrix.measurements.leak.holders import NATIVE
 from leakmatrix.model.results import Leak, Result, outcome_of
 from leakmatrix.model.versions import sort_key
@@ -21,6 +21,7 @@ class Subject:
     library: str
     project: str
     axis: str
+    condition: str | None = None
 
     def version(self, result: Result) -> str:
         """A library that did not come as a wheel has its axis's version."""
@@ -58,6 +59,7 @@ def advisories_of(
                 yield Advisory(
                     library=subject.library,
                     call=call,
+                    condition=subject.condition,
                     project=subject.project,
                     axis=subject.axis,
                     file=front,
@@ -70,12 +72,14 @@ def advisories_of(
 def _call(leak: Leak, subject: Subject) -> tuple[str, str | None]:
     """Returns the call through which the case entered the library, and for a C function its file."""
     inside = [f for f in leak.stack if f.package and project_family(f.package.split()[0]) == subject.project]
-    if inside and inside[-1].function and inside[-1].library.startswith("lib"):
-        return leak.created_by or inside[-1].function, inside[-1].library.partition(".so")[0]
+    entry = inside[-1] if inside and inside[-1].library.startswith("lib") else None
+    file = entry.library.partition(".so")[0] if entry else None
+    if entry and entry.function:
+        return leak.created_by or api_name(entry.function), file
     if (leak.holder or "").startswith(f"{NATIVE}, in "):
         return (leak.holder or "").partition(", in ")[2], None
     if on_line := re.search(r"([\w.]+)\(", leak.python_line or ""):
-        return on_line[1], None
+        return on_line[1], file
     raise ValueError(f"A leak of {subject.case} names no call: {leak.site}")
 
 

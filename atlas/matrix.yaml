@@ -1,7 +1,8 @@
 # The leak atlas: life cycles of NVIDIA's libraries, release by release. docs/atlas.md describes it.
 #
 # Each axis lists one version, and `include` adds the others, so that the cells grow with the sum of the axes.
-# `x-library` and `x-project` name a case's library and its pip project, for the advisories.
+# `x-library` and `x-project` name a case's library and its pip project, for the advisories, and
+# `x-condition` says what is unusual about its life cycle.
 axes:
   cuda: [12.9.1]
   cudnn: [9.29.0]
@@ -41,6 +42,7 @@ cases:
 
   - <<: &nvrtc_program {path: cases/nvrtc_program.py, <<: *toolkit, gpu: false}
     summary: Create a program, compile it and destroy it
+    iterations: 512  # Old releases are too slow to get there in the usual time.
     control: nvrtc_program_unused
     x-library: NVRTC
     x-project: nvidia-cuda-nvrtc
@@ -48,10 +50,16 @@ cases:
 
   - <<: &nvjitlink_linker {path: cases/nvjitlink_linker.py, <<: *toolkit, gpu: false, uses: [nvjitlink], when: {cuda: ">=12"}}
     summary: Create a linker, link PTX and destroy it
-    control: nvjitlink_linker_unused
+    control: nvjitlink_linker_kept
     x-library: nvJitLink
     x-project: nvidia-nvjitlink
-  - {name: nvjitlink_linker_unused, <<: [*nvjitlink_linker, *unused]}
+  - name: nvjitlink_linker_unused
+    <<: [*nvjitlink_linker, *unused]
+    control: nvjitlink_linker_kept
+    x-library: nvJitLink
+    x-project: nvidia-nvjitlink
+    x-condition: if the linker is destroyed before it links
+  - {name: nvjitlink_linker_kept, <<: [*nvjitlink_linker, *kept], summary: "Ask one linker for its log's size"}
 
   - <<: &cublas_handle {path: cases/cublas_handle.py, <<: *large}
     summary: Create a handle, multiply matrices and destroy it

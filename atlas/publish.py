@@ -37,7 +37,9 @@ def subjects() -> Iterator[Subject]:
     entries = yaml.safe_load(MATRIX.read_bytes())["cases"]
     for entry, case in zip(entries, read_matrix(MATRIX).cases, strict=True):
         if "x-library" in entry:
-            yield Subject(case.name, entry["x-library"], entry["x-project"], entry["needs"][0])
+            yield Subject(
+                case.name, entry["x-library"], entry["x-project"], entry["needs"][0], entry.get("x-condition")
+            )
 
 
 def all_advisories(run: Run) -> list[Advisory]:

@@ -45,6 +45,8 @@ class Advisory(Record):
 
     library: str
     call: str
+    condition: str | None = None
+    """A clause that says when the call leaks, if that is not always."""
     project: str
     """The pip project, without the part that names CUDA's major version."""
     axis: str
@@ -88,6 +90,11 @@ def advisories() -> list[Advisory]:
 def project_family(project: str) -> str:
     """Returns nvidia-cudnn for nvidia_cudnn_cu12, since one release is built for several CUDA versions."""
     return re.sub(r"-cu\d+\b", "", canonicalize_name(project))
+
+
+def api_name(symbol: str) -> str:
+    """Returns nvJitLinkCreate for __nvJitLinkCreate_12_0, and cublasCreate for cublasCreate_v2."""
+    return re.sub(r"^_+|(_v?\d+)+$", "", symbol)
 
 
 def notices(held: Iterable[Held]) -> list[Notice]:

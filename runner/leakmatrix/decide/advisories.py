@@ -34,6 +34,7 @@ def _line(group: Sequence[Notice]) -> str:
     leaks = (
         f"{advisory.call} {'may leak' if evidence == 'possible' else 'leaks'} {_rates(group)} in each call"
     )
+    leaks += f", {advisory.condition}" if advisory.condition else ""
     doubt = {
         "measured": "",
         "inferred": " This is inferred from measured releases on both sides.",

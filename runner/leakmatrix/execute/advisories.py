@@ -2,7 +2,7 @@
 
 import re
 
-from leakmatrix.catalogue.advisories import Advisory, Held, Notice, notices, project_family
+from leakmatrix.catalogue.advisories import Advisory, Held, Notice, api_name, notices, project_family
 from leakmatrix.measurements.leak.holders import NATIVE
 from leakmatrix.model.results import Leak, Result
 
@@ -35,10 +35,11 @@ def _matches(leak: Leak, notice: Notice) -> bool:
 
 
 def _is_in_call(leak: Leak, advisory: Advisory) -> bool:
-    if advisory.file:
-        site = (leak.site or "").partition(": ")[2].split(" > ")
-        return advisory.call in (leak.created_by, *site, *(frame.function for frame in leak.stack))
+    """The stack names a C function, unless it was left by a jump. Then the user's line or the holder must."""
     name = advisory.call.rpartition(".")[2]
+    symbols = [leak.created_by, *(leak.site or "").split(), *(frame.function for frame in leak.stack)]
+    if advisory.file and name in map(api_name, filter(None, symbols)):
+        return True
     packages = {project_family(each.split()[0]) for frame in leak.stack if (each := frame.package)}
     is_on_line = advisory.project in packages and re.search(rf"\b{name}\(", leak.python_line or "")
     return bool(is_on_line or re.search(rf", in .*\b{name}\b", leak.holder or ""))
