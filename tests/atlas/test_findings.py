@@ -109,7 +109,8 @@ def test_a_part_of_cuda_is_found_by_the_toolkits_version_and_by_its_own(publish)
         [toolkit("12.4.1", "3.1", [leak_in("partRun", "acme-part 3.1")]), toolkit("13.0.2", "3.5", [])], PART
     )
     assert warnings_for([("cuda", "12.4")]) == [
-        "Part of CUDA 12.4: partRun leaks 4 KiB of heap in each call. It is fixed in Part 3.5, of CUDA 13.0.2."
+        "Part of CUDA 12.4: partRun leaks 4 KiB of heap in each call. "
+        "It is fixed in Part 3.5, of CUDA 13.0.2."
     ]
     assert len(warnings_for([("acme-part", "3.1"), ("cuda", "12.4.1")])) == 1
     assert warnings_for([("cuda", "3.1"), ("acme-part", "12.4")]) == []

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from leakmatrix.app.advisories import installed
 from leakmatrix.cli import options
+from leakmatrix.decide.advisories import warnings_for
 from leakmatrix.engines.api import cell_environment
 from leakmatrix.engines.gpus import Gpu, choose_gpus
 from leakmatrix.execute.host import static_skip_reason
@@ -22,6 +24,7 @@ from leakmatrix.probe import kit
 from leakmatrix.probe.cupti.choice import choose
 from leakmatrix.spec.reader import read_matrix
 from leakmatrix.stacks.cache import Cache
+from leakmatrix.stacks.environments import active_python, describe_environment
 
 _MIN_FREE_BYTES = 10 << 30
 """One unpacked TensorRT takes about half of this."""
@@ -55,7 +58,17 @@ def run_checks(file: Path, engine: str) -> list[Check]:
         "docker": lambda: _docker(engine, gpus, cache),
         "matrix": lambda: _matrix(file, gpus, no_gpu, engine),
     }
-    return [_check(name, check) for name, check in checks.items()]
+    return [*(_check(name, check) for name, check in checks.items()), *_advisories()]
+
+
+def _advisories() -> list[Check]:
+    """Returns a warning for each advisory that applies to the active environment or to the system."""
+    try:
+        environment = describe_environment(active_python(), is_active=True)
+    except LeakmatrixError as error:
+        return [Check("advisory", "warning", redact(error.message), redact(error.remedy))]
+    found = [Check("advisory", "warning", line) for line in warnings_for(installed(environment))]
+    return found or [Check("advisory", "ok", f"None is known for what {environment.python} has installed")]
 
 
 def _check(name: str, check: Callable[[], str]) -> Check:
