@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from benchmarks.tables import print_table
@@ -43,7 +43,7 @@ def store_copies(results, out, count):
     """Stores one real run once for each earlier night."""
     stored = json.loads(results.read_text())
     for days in range(1, count + 1):
-        night = datetime.now(UTC) - timedelta(days)
+        night = datetime.now(timezone.utc) - timedelta(days)
         folder = out / night.strftime("%Y%m%dT%H%M%S.000Z")
         folder.mkdir(parents=True)
         copy = stored | {"id": folder.name, "started": night.isoformat(timespec="seconds")}

@@ -5,7 +5,7 @@ import itertools
 import random
 import statistics
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,9 @@ def make_run(results: Iterable[Result] = (), *, day: int | None = None, **fields
     `day` 1 is 2026-01-01. Without it, each run is a day later than the one made before.
     """
     results = list(results)
-    started = datetime(2025, 12, 31, 2, tzinfo=UTC) + timedelta(days=next(_days) if day is None else day)
+    started = datetime(2025, 12, 31, 2, tzinfo=timezone.utc) + timedelta(
+        days=next(_days) if day is None else day
+    )
     seen: dict[str, dict[str, None]] = {}
     for result in results:
         for axis, version in result.cell.items():

@@ -4,6 +4,7 @@ import hashlib
 
 from leakmatrix.decide.outcome import exit_code
 from leakmatrix.decide.summary import summarize
+from leakmatrix.stacks import cache
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.store import recent, retention
 from leakmatrix.store.folder import to_json
@@ -58,7 +59,7 @@ def test_pruning_opens_only_the_runs_that_it_removes(tmp_path, monkeypatch):
 
 
 def test_a_large_file_is_read_again_only_after_it_has_changed(tmp_path, monkeypatch):
-    model, read = tmp_path / "model.onnx", count_calls(monkeypatch, hashlib, "file_digest")
+    model, read = tmp_path / "model.onnx", count_calls(monkeypatch, cache, "_sha256")
     for content in (b"a" * (2 << 20), b"b" * (2 << 20)):
         model.write_bytes(content)
         assert {Cache(tmp_path / "cache").file_hash(model) for _ in range(3)} == {

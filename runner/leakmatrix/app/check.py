@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
 
@@ -106,7 +106,7 @@ def check_case(
         memory=None,
         keep=None,
     )
-    plan, model, now = make_plan(matrix), gpus[0].model if gpus else None, datetime.now(UTC)
+    plan, model, now = make_plan(matrix), gpus[0].model if gpus else None, datetime.now(timezone.utc)
     results: dict[str, Result] = {}
     options = RunOptions(engine="local", gpus=gpus[0].uuid if gpus else "none")
     with closing(HostPool(options, {})) as pool, suppress(KeyboardInterrupt):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
+from leakmatrix.model.backports import tomllib
 from leakmatrix.model.errors import LeakmatrixError, UsageError
 from leakmatrix.spec.requirements import file_lines, parse_requirement
 from leakmatrix.spec.text import read_text

@@ -1,10 +1,11 @@
 """The options that mean the same on every command."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from leakmatrix.model.backports import StrEnum
 
 
 class EngineName(StrEnum):

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -16,6 +15,7 @@ from leakmatrix.cli.console import err, say
 from leakmatrix.cli.console import out as console
 from leakmatrix.cli.selection import parse_selector
 from leakmatrix.decide.outcome import exit_code, new_findings
+from leakmatrix.model.backports import StrEnum
 from leakmatrix.model.results import Result
 from leakmatrix.model.versions import describe
 from leakmatrix.render.outputs import PAGE

@@ -1,11 +1,11 @@
 """The `leakmatrix schema` command."""
 
 import json
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from leakmatrix.model.backports import StrEnum
 from leakmatrix.spec.schema import matrix_schema, results_schema
 
 

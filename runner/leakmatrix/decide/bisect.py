@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from leakmatrix.decide.differences import has_value
 from leakmatrix.measurements.leak.compare import leak_differences
@@ -12,6 +11,7 @@ from leakmatrix.measurements.memory.compare import memory_differences
 from leakmatrix.measurements.output.compare import output_differences
 from leakmatrix.measurements.timing.compare import describe_change
 from leakmatrix.measurements.timing.statistics import Change, compare_timings
+from leakmatrix.model.backports import StrEnum
 from leakmatrix.model.results import Result, outcome_of
 
 Measure = Callable[[Sequence[str]], dict[str, Result]]

@@ -1,5 +1,6 @@
 """The runner's connection to a scheduler. Every wait here has a time limit."""
 
+import asyncio
 import logging
 import os
 import time
@@ -35,9 +36,9 @@ def translating_errors(address: str) -> Iterator[None]:
     """Turns the errors that Dask raises while it connects to a scheduler into errors with a remedy."""
     try:
         yield
-    except (OSError, RuntimeError, ValueError, TypeError) as error:
+    except (OSError, asyncio.TimeoutError, RuntimeError, ValueError, TypeError) as error:
         cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
-        if isinstance(cause, OSError):
+        if isinstance(cause, OSError | asyncio.TimeoutError):
             remedy = "Check the address, that `dask scheduler` runs there, and the TLS files on both sides."
             detail = cause.__cause__ or str(cause) or "timed out"
             raise LeakmatrixError(f"The scheduler at {address} does not answer ({detail})", remedy) from None
@@ -50,10 +51,8 @@ class Connection:
         self.address = address
         for name in ("distributed", "distributed.client"):  # We report each fault once, with its remedy.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        with (
-            translating_errors(address),
-            warnings.catch_warnings(action="ignore", category=VersionMismatchWarning),
-        ):
+        with translating_errors(address), warnings.catch_warnings():
+            warnings.simplefilter("ignore", VersionMismatchWarning)
             # A client that fails to start keeps its thread, and would block whoever collects it as garbage.
             self.client: Any = Client.__new__(Client)
             try:
@@ -104,7 +103,7 @@ class Connection:
                 if future.done()
                 else None
             )
-        except TimeoutError:
+        except asyncio.TimeoutError:
             if future.status == "error":
                 raise
             return None

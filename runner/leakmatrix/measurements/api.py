@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import Self
+
+from typing_extensions import Self
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.drivers.registry import driver_for

@@ -1,8 +1,9 @@
 """What the probe measured, raw. Verdicts are pure functions of these values."""
 
-from typing import Annotated, Any, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field, model_validator
+from typing_extensions import Self
 
 from leakmatrix.model.blocks import BlockLog
 from leakmatrix.model.holders import Holder

@@ -2,9 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from leakmatrix.catalogue.sources import Image, KeyProblem, Line, Section
 from leakmatrix.spec.document import Document

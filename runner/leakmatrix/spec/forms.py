@@ -107,7 +107,8 @@ def _resources(value: Any) -> Any:
 
 def _pattern(text: str) -> str:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{text!r} is not a regular expression ({error}). Escape it with \\") from None

@@ -15,7 +15,8 @@ _DYNAMIC_BINDERS = {"globals", "locals", "vars", "exec", "setattr"}
 def parse_python(source: str | bytes) -> ast.Module | None:
     """Returns None if the source is not valid for the runner's Python."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

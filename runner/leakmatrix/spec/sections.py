@@ -1,9 +1,10 @@
 """Declares the keys of matrix.yaml."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing_extensions import Self
 
 from leakmatrix.catalogue.components import catalogue
 from leakmatrix.catalogue.sources import KeyProblem, Line, Requirements, Section, Source, as_list

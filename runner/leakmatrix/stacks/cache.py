@@ -38,6 +38,14 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
+def _sha256(path: Path) -> str:
+    hasher = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_LARGE_FILE_BYTES):
+            hasher.update(chunk)
+    return hasher.hexdigest()
+
+
 class Cache:
     def __init__(self, root: Path | None = None) -> None:
         chosen = root or os.environ.get("LEAKMATRIX_CACHE") or platformdirs.user_cache_dir("leakmatrix")
@@ -95,8 +103,7 @@ class Cache:
         key = f"{path.absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         is_large = status.st_size >= _LARGE_FILE_BYTES
         if not (sha256 := is_large and self.note(key)):
-            with path.open("rb") as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            sha256 = _sha256(path)
             if is_large:
                 self.remember(key, sha256)
         return str(sha256)

@@ -1,11 +1,11 @@
 """Finds the user's pins that an axis overrides, without using the network."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from leakmatrix.catalogue.components import catalogue
+from leakmatrix.model.backports import tomllib
 from leakmatrix.model.errors import NotApplicableError
 from leakmatrix.model.redact import without_credentials
 from leakmatrix.model.versions import numbers

@@ -5,12 +5,12 @@ import re
 import shutil
 import sys
 import tempfile
-import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from leakmatrix.model.backports import tomllib
 from leakmatrix.model.errors import LeakmatrixError, TransientError
 from leakmatrix.model.redact import without_credentials
 from leakmatrix.model.versions import numbers

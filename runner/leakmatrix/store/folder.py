@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -128,7 +128,7 @@ def _stored_run(path: Path) -> Run | None:
 
 def _create(out: Path) -> Path:
     while True:
-        now = datetime.now(UTC)
+        now = datetime.now(timezone.utc)
         path = out / f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z"
         try:
             os.makedirs(path)

@@ -1,7 +1,9 @@
 """Lets a case run until its leak verdict is settled, and no longer."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.measurements.api import Measurement

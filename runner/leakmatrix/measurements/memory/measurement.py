@@ -1,7 +1,8 @@
 """Weighs a case in a few fresh processes, and in more if they disagree."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+
+from typing_extensions import Self
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.gpus import Gpu

@@ -1,7 +1,8 @@
 """Records what a case's first steps return, in several fresh processes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+
+from typing_extensions import Self
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.gpus import Gpu

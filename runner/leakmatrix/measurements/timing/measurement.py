@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Sequence
-from typing import Self
+
+from typing_extensions import Self
 
 from leakmatrix.drivers.api import ReadyCase
 from leakmatrix.engines.gpus import Gpu, disturbances
