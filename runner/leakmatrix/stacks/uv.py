@@ -33,15 +33,25 @@ _FROM_PIP = {
 }
 
 
+def _pip_files() -> list[Path]:
+    """Returns the files that pip reads its configuration from. A later one wins."""
+    named = os.environ.get("PIP_CONFIG_FILE", "")
+    if named == os.devnull:
+        return []
+    shared = [Path(folder, "pip") for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+    own = [Path.home() / ".pip", Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "pip")]
+    folders = [*shared, Path("/etc"), *([] if os.path.isfile(named) else own), Path(sys.prefix)]
+    return [*(folder / "pip.conf" for folder in folders), Path(named)]
+
+
 @cache
 def pip_settings() -> dict[str, str]:
     """Returns pip's settings as uv's variables. uv ignores them, but users expect their mirror to be used."""
     files = configparser.RawConfigParser(strict=False)
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    places = ["/etc/pip.conf", Path.home() / ".pip/pip.conf", config / "pip/pip.conf"]
-    for place in [*places, Path(sys.prefix, "pip.conf"), os.environ.get("PIP_CONFIG_FILE", "")]:
+    files.optionxform = lambda optionstr: optionstr.lower().replace("_", "-")  # type: ignore[method-assign]
+    for place in _pip_files():
         with suppress(configparser.Error, UnicodeError):
-            files.read(str(place))
+            files.read(place)
     settings = {}
     for option, variable in _FROM_PIP.items():
         text = os.environ.get("PIP_" + option.upper().replace("-", "_")) or files.get(
@@ -101,6 +111,10 @@ class Uv:
                 env["UV_INDEX_STRATEGY"] = "unsafe-best-match"
             elif option == "pre":
                 env["UV_PRERELEASE"] = "allow"
+        if "UV_INDEX" in pip_settings():
+            # Left alone, uv would look only in the first index that has a project, at whatever version.
+            # A source's own index must still come first, or a public project could replace a private one.
+            env.setdefault("UV_INDEX_STRATEGY", "unsafe-first-match" if self.indexes else "unsafe-best-match")
         env["UV_INDEX"] = " ".join([*map(expand, self.indexes), env.get("UV_INDEX", "")]).strip()
         return {name: value for name, value in env.items() if value}
 
