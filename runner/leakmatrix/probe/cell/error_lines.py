@@ -13,9 +13,10 @@ HINTS = (
     *(b"rror", b"ERR", b"FATAL", b"fatal", b"CRITICAL", b"critical", b"_STATUS_", b"failure"),
     *(b"[E", b"[F", b": E ", b": F ", b"E0", b"E1", b"E2", b"F0", b"F1", b"F2"),
     *(b"Traceback", b"Exception", b"terminate", b"Segmentation", b"Aborted", b"Illegal", b"exception"),
+    *(b"&&&& FAILED", b" BUG]"),
 )
 
-_ERROR_LEVELS = {"E", "F", "ERR", "ERROR", "CRITICAL", "FATAL"}
+_ERROR_LEVELS = {"E", "F", "ERR", "ERROR", "CRITICAL", "FATAL", "BUG"}
 _PARTS = {
     "LETTER": r"(?P<level>[VDIWEF])",
     "LEVEL": r"(?P<level>ERROR|ERR|CRITICAL|FATAL|WARNING|WARN|NOTICE|SUCCESS|INFO|DEBUG|VERBOSE|TRACE)",
@@ -51,11 +52,14 @@ _TEXT_FORMATS = _compile(
         "a level after the time: Python's logging, loguru and GStreamer": (
             r"^.{0,32}?<CLOCK>\S*?(?:<FIELD>){0,10}?(?:\s+\S+?)??(?:\s+|[|:-])<LEVEL>(?![\w.])"
         ),
-        "a level first: uvicorn, and TensorRT up to 8.0": (
+        "a level first: uvicorn, DeepStream and Torch-TensorRT": (
             r"^(?:\[[^\]]*\]|[^\w\[]|[\dTZ])*(?:INTERNAL[ _])?<LEVEL>(?![\w.])"
         ),
         "a level in brackets: spdlog, gunicorn, structlog and OpenCV": r"\[ *(?i:<LEVEL>) *(?::[\d@.]+)?\]",
-        "TensorRT from 8.2, and its samples": r"(?:^|(?<=[\]\s]))\[<LETTER>\](?!\S)",
+        "TensorRT up to 8.0": r"\[TensorRT\] (?:INTERNAL[ _])?(?i:<LEVEL>):",
+        "TensorRT from 8.2, and its samples": r"(?:^|(?<=[\]\s])|(?=\[.\] \[TRT\]))\[<LETTER>\](?!\S)",
+        "TensorRT through Polygraphy, at its most verbose": r"^\[(?P<level>X)\] ",
+        "TensorRT's internal errors, through onnx-tensorrt": r"<CLOCK> +(?P<level>BUG)\]",
         "onnxruntime": r"\[<LETTER>:onnxruntime:",
         "glog and absl": r"(?<![A-Za-z\d])<LETTER>(?:\d{4}){1,2} \d<CLOCK>",
         "PyTorch's c10, and Tornado": r"\[<LETTER> (?:\S+:\d+\]|[\d -]*<CLOCK>)",
@@ -73,6 +77,10 @@ _ERROR_WORDS = re.compile(
             r"\b(CUDA|VPI|NVRTC)_ERROR_(?!NOT_READY)\w+",
             r"\bCU(DNN|BLAS)_STATUS_(?!SUCCESS)\w+",
             r"\b(CUDA|Cuda|cuDNN|TensorRT|VPI|NCCL) [Ee]rror\b",
+            # TensorRT's errors before 8.0 and from it, where the user's logger prints no level; and trtexec.
+            r" \(\d+\) - \w+ Error in \w+: ",
+            r"\bError Code [1-9]\d?: [A-Z]",
+            r"^&&&& FAILED ",
             r"\bNCCL WARN (Cuda failure|.*\b[Ee]rror\b)",
             r"(^|: )(\w+ )?[Ee]rror: ",
             r"^Traceback \(most recent|^Exception (ignored|in thread)|^Fatal Python error|^terminate called",
