@@ -13,6 +13,15 @@ RUN set -e; list=/etc/apt/sources.list.d/leakmatrix.list; mkdir -p /etc/apt/sour
     fi; \
 {% endif %}
     apt-get update; \
+{% if has_vpi %}
+{# On a Jetson, VPI needs pva-allow-2, whose install script fails in a container. NVIDIA's images drop it too. #}
+    if apt-cache show pva-allow-2 2>/dev/null | grep -q ^Package; then \
+      export DEBIAN_FRONTEND=noninteractive; \
+      apt-get install -y --no-install-recommends pva-allow-2 \
+        || { rm /var/lib/dpkg/info/pva-allow-2.post*; dpkg --configure --pending; }; \
+      mkdir -p /etc/pva/allow.d; \
+    fi; \
+{% endif %}
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --allow-downgrades \
       {{ packages | map("shell") | join(" ") }}; \
     rm -rf $list /etc/apt/leakmatrix.* /var/lib/apt/lists/*

@@ -5,13 +5,18 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import closing
 from email.utils import formatdate
 
 import pytest
 
 from leakmatrix.catalogue.sources import Apt
+from leakmatrix.engines.api import BaseImageSpec
 from leakmatrix.engines.docker import dockerfiles
+from leakmatrix.engines.docker.engine import DockerEngine
 from leakmatrix.model.errors import LeakmatrixError
+from leakmatrix.stacks.cache import Cache
+from leakmatrix.stacks.lock import Pins
 from tests.stacks.supplies import CALLS_LIBRARY, PASSWORD, case, deb, library, rate, sha256
 
 
@@ -93,3 +98,21 @@ def test_a_version_stays_one_word_in_a_dockerfile(tmp_path):
         dockerfiles.apt_layer(Apt(packages=["x"]), ["x\nRUN true"])
     with pytest.raises(LeakmatrixError, match="not an image name"):
         dockerfiles.base("x AS y")
+
+
+@pytest.mark.docker
+@pytest.mark.usefixtures("pruned")
+@pytest.mark.slow
+def test_vpi_installs_although_the_script_of_pva_allow_fails(site, slim_image, cache, tmp_path):
+    scripts = {"pva-allow-2": "systemctl restart pva-allowd", "libnvvpi3": "touch /etc/pva/allow.d/vpi"}
+    for name, script in scripts.items():
+        file = deb(site.folder, name, "3.2.4", tmp_path / name, "pva-allow-2" * (name == "libnvvpi3"))
+        (tmp_path / name / "DEBIAN/postinst").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name / "DEBIAN/postinst").chmod(0o755)
+        subprocess.run(["dpkg-deb", "--root-owner-group", "-b", tmp_path / name, file], check=True)
+    index(site.folder)
+    apt = Apt(packages=["libnvvpi3=3.2*"], repository=[f"{site.url} ./"], trusted=True)
+    pins = Pins(Cache(), {})
+    with closing(DockerEngine(Cache(), pins)) as engine:
+        engine.with_packages(engine.base(BaseImageSpec(slim_image)), [apt])
+    assert list(pins.learned["apt"].values()) == [["libnvvpi3=3.2.4", "pva-allow-2=3.2.4"]]

@@ -16,6 +16,8 @@ from leakmatrix.stacks.target import Target
 
 DEFAULT_PARENT = "ubuntu:24.04"
 
+_VPI_PACKAGE = re.compile(r"vpi|pva|^nvidia-jetpack")  # These packages may bring pva-allow-2.
+
 
 @cache
 def _templates() -> jinja2.Environment:
@@ -72,4 +74,6 @@ def apt_layer(apt: Apt, pinned: list[str] | None = None) -> str:
     options = "[signed-by=/etc/apt/leakmatrix.asc] " if apt.key else "[trusted=yes] " if apt.trusted else ""
     lines = [line.removeprefix("deb ").strip() for line in apt.repository]
     sources = [f"deb {'' if line.startswith('[') else options}{line}" for line in lines]
-    return render("apt", packages=pinned or apt.packages, sources=sources, key=sources and apt.key)
+    has_vpi = any(_VPI_PACKAGE.search(package) for package in apt.packages)
+    packages = pinned or apt.packages
+    return render("apt", packages=packages, sources=sources, key=sources and apt.key, has_vpi=has_vpi)
