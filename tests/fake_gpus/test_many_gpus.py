@@ -130,13 +130,17 @@ def test_rounds_on_a_throttled_gpu_are_discarded(gpus, start, write):
     assert capped.timing.discarded == ["round 1: the GPU was throttled by its power cap"]
 
 
-def test_a_gpu_that_another_process_uses_gives_no_timing(gpus, start, write, journal):
-    write("matrix.yaml", {"cases": [journal.case("timed", gpu=True, measure=["timing"], rounds=3)]})
+def test_a_gpu_that_another_process_uses_gives_no_timing(gpus, start, write, journal, tmp_path):
+    write("empty.py", "def step(_):\n    pass\n")
+    both = {"path": "empty.py", "measure": ["leak", "timing"], "rounds": 3}
+    write("matrix.yaml", {"cases": [journal.case("timed", gpu=True, measure=["timing"], rounds=3), both]})
     fake = gpus("A")
     fake.set("GPU-fake-0", "busy")
-    (result,) = start(fake)()
-    assert (result.status, result.timing) == ("inconclusive", None)
-    assert "another process was on the GPU" in result.reason
+    results = start(fake)()
+    assert [(r.status, r.timing) for r in results] == [("inconclusive", None), ("clean", None)]
+    assert all("another process was on the GPU" in result.reason for result in results)
+    warning = "1 result passed the leak check but could not be timed."
+    assert warning in (tmp_path / "reports/latest/summary.md").read_text()
 
 
 def test_the_loss_of_the_only_gpu_is_an_error_with_its_remedy(gpus, start, write, journal):

@@ -80,6 +80,9 @@ def _warnings(run: Run) -> Iterator[Statement]:
             lead = ":" if len(reasons) == 1 else ". The most common reason:"
             reason = sentence(reasons.most_common(1)[0][0])
             yield state(f"{count(len(results), 'job')} {phrase} ({cases}){lead} {reason}", results)
+    untimed = [r for r in run.results if "timing" in r.measured and not r.timing and outcome_of(r) == "pass"]
+    if untimed:
+        yield state(f"{count(len(untimed), 'result')} passed the leak check but could not be timed.", untimed)
     if partly_watched := [r for r in run.results if r.gpu and r.unwatched and outcome_of(r) == "pass"]:
         resources = listing(
             list(dict.fromkeys(name for r in partly_watched for name in r.unwatched)),

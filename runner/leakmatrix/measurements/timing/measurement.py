@@ -56,7 +56,7 @@ class TimingMeasurement(Measurement):
         self._rounds.append(Round(timed.first_call_s, timed.steps_s, timed.reference_s, disturbance))
 
     def judge(self, result: Result) -> Result:
-        """A finding or an error of an earlier measurement stands."""
+        """A finding or an error of an earlier measurement stands, and so does a verdict on leaks."""
         stands = result.status in ("leak", "failed", "skipped", "error")
         if self._error and not stands:
             raise self._error
@@ -69,5 +69,6 @@ class TimingMeasurement(Measurement):
         else:
             causes = " and ".join(sorted({each.disturbance for each in self._rounds if each.disturbance}))
             text = f"It could not be timed, because {causes or self._error}. Run it again on a quiet GPU."
-        update = {"status": result.status if timing or stands else "inconclusive", "timing": timing}
+        has_verdict = timing or stands or "leak" in self.settings.measure
+        update = {"status": result.status if has_verdict else "inconclusive", "timing": timing}
         return self._reported(result.model_copy(update=update), text, self._ending)
