@@ -6,6 +6,10 @@ axes:
   tensorrt: [10.8, 10.13]
   vpi: [3.2, 4.0]
 
+include:                      # A Jetson runs only the versions of its JetPack.
+  - {cuda: 12.6, cudnn: 9.3, tensorrt: 10.3, vpi: 3.2}        # 6.1 and 6.2
+  - {cuda: 13.0, cudnn: 9.12, tensorrt: 10.13, vpi: 4.0}      # 7.0 and 7.1
+
 # A case brings its control: the same work without the suspect call.
 cases:
   - nvrtc_compile             # the only one here that needs no GPU
@@ -25,5 +29,5 @@ known:
   - case: nvrtc_compile
     reason: NVRTC keeps about 124 B of heap for each compilation
   - case: cudnn_handle
-    when: {cudnn: ">=9.14"}
+    when: {cudnn: ">=9.0"}
     reason: cuDNN loads a module for each handle and never unloads it

@@ -228,3 +228,13 @@ rules:
   - {id: cuda12.8-gcc, versions: ">=12.8,<=12.9", needs: {gcc: "<=14"}, source: *compilers}
   - {id: cuda13.0-gcc, versions: ">=13.0,<=13.3", needs: {gcc: "<=15"}, source: *compilers}
   - {id: cuda13.4-gcc, versions: ">=13.4,<=13.5", needs: {gcc: "<=16"}, source: *compilers}
+
+  # A Jetson's packages are built for one major release of its system, which holds the driver.
+  - id: cuda10.2-l4t
+    versions: "10.2"
+    needs: {l4t: "32"}
+    source: &l4t https://github.com/OE4T/meta-tegra
+  - {id: cuda11.4-l4t, versions: "11.4", needs: {l4t: ">=34,<=35"}, source: *l4t}
+  - {id: cuda12-l4t, versions: ["12.2", "12.6"], needs: {l4t: "36"}, source: *l4t}
+  - {id: cuda13.0-l4t, versions: "13.0", needs: {l4t: ">=38"}, source: *l4t}
+  - {id: cuda13.2-l4t, versions: "13.2", needs: {l4t: ">=39"}, source: *l4t}

@@ -136,8 +136,30 @@ rules:
     versions: ">=9.12"
     needs: {cuda: ["12", "13"]}
     source: https://developer.download.nvidia.com/compute/cudnn/redist/redistrib_9.14.0.json
-  - id: cudnn9-gpu
-    versions: ">=9.0,<9.17"
+  - id: cudnn8.9-gpu
+    versions: "8.9"
     needs: {capability: ">=5.0"}
-    source: &latest https://docs.nvidia.com/deeplearning/cudnn/latest/support-matrix/index.html
-  - {id: cudnn9.17-gpu, versions: ">=9.17", needs: {capability: ">=7.5"}, source: *latest}
+    source: https://docs.nvidia.com/deeplearning/cudnn/archives/cudnn-896/support-matrix
+  - id: cudnn9-gpu
+    versions: ">=9.0,<9.11"
+    needs: {capability: ">=5.0"}
+    source: https://docs.nvidia.com/deeplearning/cudnn/backend/v9.10.0/reference/support-matrix.html
+  # These two are one limit. It has two ids because matrix files may overrule the second.
+  - id: cudnn9.11-gpu
+    versions: ">=9.11,<9.17"
+    needs: {capability: ">=7.5"}
+    source: https://docs.nvidia.com/deeplearning/cudnn/backend/v9.11.0/reference/support-matrix.html
+  - id: cudnn9.17-gpu
+    versions: ">=9.17"
+    needs: {capability: ">=7.5"}
+    source: https://docs.nvidia.com/deeplearning/cudnn/latest/support-matrix/index.html
+
+  # A Jetson's packages are built for one major release of its system, which holds the driver.
+  - id: cudnn8.0-l4t
+    versions: ["8.0", "8.2"]
+    needs: {l4t: "32"}
+    source: &l4t https://github.com/OE4T/meta-tegra
+  - {id: cudnn8.6-l4t, versions: "8.6", needs: {l4t: ">=34,<=35"}, source: *l4t}
+  - {id: cudnn9.3-l4t, versions: "9.3", needs: {l4t: "36"}, source: *l4t}
+  - {id: cudnn9.12-l4t, versions: "9.12", needs: {l4t: "38"}, source: *l4t}
+  - {id: cudnn9.20-l4t, versions: "9.20", needs: {l4t: "39"}, source: *l4t}

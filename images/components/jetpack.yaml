@@ -27,3 +27,13 @@ rules:
     versions: ">=4"
     needs: {arch: jetson}
     source: https://developer.nvidia.com/embedded/jetpack
+
+  # A Jetson's packages are built for one major release of its system, which holds the driver.
+  - id: jetpack4-l4t
+    versions: "4"
+    needs: {l4t: "32"}
+    source: &l4t https://github.com/OE4T/meta-tegra
+  - {id: jetpack5-l4t, versions: "5", needs: {l4t: ">=34,<=35"}, source: *l4t}
+  - {id: jetpack6-l4t, versions: "6", needs: {l4t: "36"}, source: *l4t}
+  - {id: jetpack7.0-l4t, versions: ["7.0", "7.1"], needs: {l4t: "38"}, source: *l4t}
+  - {id: jetpack7.2-l4t, versions: "7.2", needs: {l4t: "39"}, source: *l4t}

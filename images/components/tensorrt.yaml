@@ -277,3 +277,13 @@ rules:
     versions: ">=8.5,<=10.7"
     needs: {capability: "<10"}
     source: https://github.com/NVIDIA/TensorRT/issues/4317
+
+  # A Jetson's packages are built for one major release of its system, which holds the driver.
+  - id: tensorrt7.1-l4t
+    versions: ">=7.1,<=8.2"
+    needs: {l4t: "32"}
+    source: &l4t https://github.com/OE4T/meta-tegra
+  - {id: tensorrt8.5-l4t, versions: "8.5", needs: {l4t: ">=34,<=35"}, source: *l4t}
+  - {id: tensorrt10.3-l4t, versions: "10.3", needs: {l4t: "36"}, source: *l4t}
+  - {id: tensorrt10.13-l4t, versions: "10.13", needs: {l4t: "38"}, source: *l4t}
+  - {id: tensorrt10.16-l4t, versions: "10.16", needs: {l4t: "39"}, source: *l4t}

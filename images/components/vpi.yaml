@@ -223,3 +223,13 @@ rules:
     versions: "4"
     needs: {capability: ">=5.2"}
     source: https://docs.nvidia.com/vpi/release_notes_4_0_5.html
+
+  # A Jetson's packages are built for one major release of its system, which holds the driver.
+  - id: vpi1-l4t
+    versions: "1"
+    needs: {l4t: "32"}
+    source: &l4t https://github.com/OE4T/meta-tegra
+  - {id: vpi2-l4t, versions: "2", needs: {l4t: ">=34,<=35"}, source: *l4t}
+  - {id: vpi3-l4t, versions: "3", needs: {l4t: "36"}, source: *l4t}
+  - {id: vpi4.0-l4t, versions: "4.0", needs: {l4t: "38"}, source: *l4t}
+  - {id: vpi4.1-l4t, versions: "4.1", needs: {l4t: ">=39"}, source: *l4t}

@@ -68,7 +68,7 @@ def test_conditions_name_known_things_and_can_be_read():
         if key in ("arch", "language"):
             assert set(conditions) <= set(PLATFORMS if key == "arch" else LANGUAGES)
         else:
-            assert key in (*COMPONENTS, "driver", "capability", "gcc")
+            assert key in (*COMPONENTS, "driver", "capability", "gcc", "l4t")
             assert all(map(clauses, conditions)), conditions
 
 
@@ -176,6 +176,12 @@ def test_each_rule_has_its_own_id_a_source_and_a_release_to_apply_to():
         ({"cuda": "11.8", "cudnn": "9.10", "tensorrt": "10.10"}, []),
         ({"cuda": "11.8", "cudnn": "9.19"}, ["cudnn9.12-cuda"]),
         ({"cuda": "13.0", "driver": "575.57.08"}, ["cuda13-driver"]),
+        ({"cudnn": "8.9", "capability": "3.7"}, ["cudnn8.9-gpu"]),
+        ({"cudnn": "9.10.2", "capability": "7.0"}, []),
+        ({"cudnn": "9.11", "capability": "7.0"}, ["cudnn9.11-gpu"]),
+        ({"cudnn": "9.16", "capability": "7.0"}, ["cudnn9.11-gpu"]),
+        ({"cudnn": "9.17", "capability": "7.0"}, ["cudnn9.17-gpu"]),
+        ({"cudnn": "9.11", "capability": "7.5"}, []),
         ({"cuda": "12.3", "gcc": "13.2"}, ["cuda12.0-gcc"]),
         ({"cuda": "12.4", "gcc": "13.2"}, []),
         ({"tensorrt": "8.4", "capability": "9.0"}, ["tensorrt7.1-gpu"]),
@@ -196,3 +202,13 @@ def test_each_jetpack_is_allowed_and_comes_from_the_jetson_repositories():
         assert broken_rules(facts) == []
         for name in stack:
             assert "/jetson/common " in recipe_for(COMPONENTS[name], facts).source.apt.repository[0]
+
+
+@pytest.mark.parametrize("name", ["cuda", "cudnn", "tensorrt", "vpi"])
+def test_a_jetson_package_is_tied_to_the_release_of_its_repository(name):
+    for version in COMPONENTS[name].releases:
+        if source := recipe_for(COMPONENTS[name], {name: version, "arch": "jetson"}).source:
+            release = re.search(r" r(\d+\.\d+) ", source.apt.repository[0])[1]
+            assert broken_rules({name: version, "l4t": release}) == []
+            other = "39.2" if matches(release, "<38") else "36.4"
+            assert broken_rules({name: version, "l4t": other}), version

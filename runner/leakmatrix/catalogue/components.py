@@ -47,7 +47,7 @@ class Rule(Entry):
     id: str
     versions: Conditions
     needs: dict[str, Conditions]
-    """Conditions on other axes, or on `driver`, `capability`, `gcc` and `arch`."""
+    """Conditions on other axes, or on `driver`, `capability`, `gcc`, `arch` and a Jetson's `l4t`."""
     source: str
 
 

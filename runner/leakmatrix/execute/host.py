@@ -15,6 +15,7 @@ from leakmatrix.engines.choose import choose_engine
 from leakmatrix.engines.gpus import Gpu
 from leakmatrix.execute.options import RunOptions
 from leakmatrix.model.errors import NotApplicableError
+from leakmatrix.model.versions import numbers
 from leakmatrix.plan.jobs import Job
 from leakmatrix.plan.rules import conflict
 from leakmatrix.probe import kit
@@ -28,7 +29,7 @@ from leakmatrix.stacks.projects import project_state
 from leakmatrix.stacks.recipes import ComponentSource, component_sources, language
 from leakmatrix.stacks.sources import provider_for
 from leakmatrix.stacks.stack import Stack, StackBuilder
-from leakmatrix.stacks.target import Target, host_arch
+from leakmatrix.stacks.target import Target, host_arch, l4t_release
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,14 @@ def apt_layers(found: Sequence[ComponentSource]) -> list[Apt]:
 
 def skip_reason(job: Job, gpu: Gpu | None, arch: str) -> str | None:
     """Why the job cannot run on this GPU and platform. It needs no download to tell."""
-    facts = {"arch": arch} | ({"driver": gpu.driver, "capability": gpu.capability} if gpu else {})
-    return job.skip or conflict(job.stack, job.defaults.overrule, facts)
+    facts = {"arch": arch} | ({"capability": gpu.capability} if gpu else {})
+    facts |= {"driver": gpu.driver} if gpu and numbers(gpu.driver) else {}
+    reason = job.skip or conflict(job.stack, job.defaults.overrule, facts)
+    if not reason and arch == "jetson" and (release := l4t_release()):
+        # Only the catalogue's packages are tied to the release. The user's own may be built for any.
+        packaged = {axis: version for axis, version in job.stack.items() if not job.sources[axis].origins}
+        return conflict(packaged, job.defaults.overrule, {"l4t": release})
+    return reason
 
 
 def static_skip_reason(job: Job, gpus: Sequence[Gpu], no_gpu_reason: str, engine: str) -> str | None:

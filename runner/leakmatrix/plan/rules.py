@@ -11,6 +11,7 @@ _FACTS = {
     "driver": "driver {wanted}, and this host has {have}",
     "capability": "a GPU of compute capability {wanted}, and this one has {have}",
     "gcc": "gcc {wanted}, and the base has {have}",
+    "l4t": "Jetson Linux (L4T) {wanted}, and this host has {have}",
     "arch": "the platform {wanted}, and this is {have}",
 }
 
@@ -39,7 +40,7 @@ def rules_for(axis: str, label: str) -> tuple[Rule, ...]:
 
 
 def conflict(cell: Cell, overrule: Collection[str], facts: Mapping[str, str] | None = None) -> str | None:
-    """Returns why the cell cannot work on a host with these facts (driver, capability, gcc, arch), if so."""
+    """Returns why the cell cannot work on a host with these facts, such as its driver, if so."""
     if "all" in overrule:
         return None
     built_in = tuple((axis, version) for axis, version in cell.items() if axis in catalogue())

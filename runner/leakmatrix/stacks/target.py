@@ -1,8 +1,11 @@
 """Describes the system that a cell runs on, which decides what is fetched for it."""
 
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+_TEGRA_RELEASE = "/etc/nv_tegra_release"
 
 DESCRIBE = """
 import json, os, platform, subprocess, sys
@@ -41,7 +44,17 @@ class Target:
 
 def host_arch() -> str:
     """Returns x86_64, aarch64 or jetson."""
-    return "jetson" if Path("/etc/nv_tegra_release").exists() else platform.machine()
+    return "jetson" if Path(_TEGRA_RELEASE).exists() else platform.machine()
+
+
+def l4t_release() -> str | None:
+    """Returns a Jetson's release of Linux for Tegra: 36.4.3 for "# R36 (release), REVISION: 4.3, ..."."""
+    try:
+        text = Path(_TEGRA_RELEASE).read_text(errors="replace")
+    except OSError:
+        return None
+    found = re.search(r"R(\d+) *\(\w+\), REVISION: (\d+(?:\.\d+)*)", text)
+    return f"{found[1]}.{found[2]}" if found else None
 
 
 def any_system(arch: str) -> Target:
