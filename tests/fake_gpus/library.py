@@ -1,6 +1,9 @@
 """Gives a process GPUs that exist only in nvml.c. Cases run on them as long as they call no CUDA."""
 
+import json
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 
@@ -17,6 +20,16 @@ class FakeGpus:
             "LEAKMATRIX_CUPTI": "off",
             "CUDA_VISIBLE_DEVICES": "all",
         }
+
+    def describe(self, **readings):
+        """Sets readings of the first GPU."""
+        for kind, value in readings.items():
+            (self.folder / f"0.{kind}").write_text(str(value))
+
+    def python(self, script, *arguments, **env):
+        """Returns what a script prints as JSON on this host."""
+        command = [sys.executable, "-c", script, *map(str, arguments)]
+        return json.loads(subprocess.check_output(command, env=os.environ | self.env | env))
 
     def set(self, uuid, state):
         (self.folder / f"{uuid.removeprefix('GPU-fake-')}.{state}").touch()

@@ -98,4 +98,4 @@ def supervisor_command(python: str, probe: str) -> list[str]:
 
 
 def cell_environment(gpu: Gpu | None) -> dict[str, str]:
-    return {"CUDA_VISIBLE_DEVICES": gpu.uuid if gpu else "", "LC_ALL": "C.UTF-8"}
+    return {"CUDA_VISIBLE_DEVICES": gpu.selector if gpu else "", "LC_ALL": "C.UTF-8"}

@@ -22,7 +22,7 @@ def driver_kept_loaded(gpu: Gpu) -> Iterator[None]:
     """The process ends with its input, and so with the runner. If it fails, jobs only start more slowly."""
     process = subprocess.Popen(
         [sys.executable, "-IS", "-c", _WAIT],
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu.uuid},
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu.selector},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -37,7 +37,7 @@ def serve(
         raise UsageError(why_none, "With --cpu-workers 0, that leaves no worker.")
     if not chosen:
         log.info("%s It takes the jobs that need none.", why_none)
-    devices = [gpu.uuid for gpu in chosen] + [""] * cpu_workers
+    devices = [gpu.selector for gpu in chosen] + [""] * cpu_workers
     environments = [{"CUDA_VISIBLE_DEVICES": device, "LEAKMATRIX_HOST": name or ""} for device in devices]
     with dask.config.set(_CONFIGURATION), translating_errors(address):
         # By default, a Dask worker listens on every interface.

@@ -54,8 +54,10 @@ class DeviceGauge:
     def used(self, pids: List[int]) -> Optional[int]:
         """Returns the bytes that these processes hold, or None if that cannot be told from others'."""
         listed = self._processes()
-        if listed is None:
-            return procfs.meminfo("NvMapMemUsed") or None  # A Jetson has no NVML.
+        # Before Thor, a Jetson has no NVML or one that lists no process. Its kernel gives the total.
+        total = None if listed else procfs.meminfo("NvMapMemUsed")
+        if total or listed is None:
+            return total or None
         ours = set(pids) & set(listed)
         if not ours and (self._ours & set(listed) or self._uses_gpu(pids)):
             # Older drivers give the host's pids. If just one is new, that is the case.

@@ -14,12 +14,21 @@ import sys
 from typing import Any, Dict, List
 
 from .messages import decode, protocol
-from .procfs import entries
+from .procfs import entries, read
 
 _TRIPLET = platform.machine() + "-linux-gnu"
 _PREFIXES = ("", "usr", "usr/local", "usr/local/cuda*", "opt/nvidia/*", "usr/src/tensorrt")
 _LIBRARY_FOLDERS = ("lib", "lib64", "lib/" + _TRIPLET)
 _SYSTEM_FOLDERS = ("/usr/lib/" + _TRIPLET, "/usr/lib64", "/usr/local/cuda/lib64", "/usr/local/lib")
+# A Jetson keeps its driver in one of these. A plain image's loader may know none of them.
+_JETSON_FOLDERS = (
+    "usr/lib/" + _TRIPLET + "/nvidia",
+    "usr/lib/" + _TRIPLET + "/tegra",
+    "opt/nvidia/l4t-gpu-libs",
+    "opt/nvidia/l4t-gpu-libs/*",
+)
+_ROOT = "/"
+_DRIVER = "libcuda.so.1"
 _LIBRARY = re.compile(r"(lib.+?\.so)(\.[\w.]+)?$")
 
 
@@ -30,6 +39,17 @@ def _folders(root: str, *patterns: str) -> List[str]:
 
 def _libraries(folder: str) -> List[str]:
     return [os.path.join(folder, name) for name in entries(folder) if _LIBRARY.match(name)]
+
+
+def _system_folders() -> List[str]:
+    """Returns the folders in which the system may keep a library. The first that has it counts."""
+    configured = (
+        line.partition("#")[0].strip()
+        for file in sorted(glob.glob(os.path.join(_ROOT, "etc/ld.so.conf.d/*.conf")))
+        for line in read(file).splitlines()
+    )
+    folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *_SYSTEM_FOLDERS, *configured]
+    return list(dict.fromkeys(filter(None, [*folders, *_folders(_ROOT, *_JETSON_FOLDERS)])))
 
 
 def _link_into(source: str, target: str) -> None:
@@ -69,10 +89,7 @@ class CellEnvironment:
             for file in (file for path in libraries for file in _libraries(path)):
                 self._link_library(file)
                 self.provided.setdefault(component.axis or "", []).append(os.path.basename(file))
-        system = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *_SYSTEM_FOLDERS]
-        for file in (file for folder in system for file in _libraries(folder)):
-            if any(fnmatch.fnmatch(os.path.basename(file), pattern) for pattern in layout.in_image):
-                self._link_library(file)
+        self._add_system(layout.in_image)
         self._add_toolkit()
         self._link_python()
         if layout.folders:  # Otherwise an existing environment keeps its own sitecustomize.
@@ -100,6 +117,20 @@ class CellEnvironment:
             self.includes += _folders(prefix, "include", "include/" + _TRIPLET)
             self._programs += _folders(prefix, "bin")
         return libraries
+
+    def _add_system(self, patterns: List[str]) -> None:
+        """Makes the system's libraries with these names linkable."""
+        files = [
+            file
+            for folder in (_system_folders() if patterns else [])
+            for file in _libraries(folder)
+            if any(fnmatch.fnmatch(os.path.basename(file), pattern) for pattern in patterns)
+        ]
+        for file in files:
+            self._link_library(file)
+        driver = next((file for file in files if os.path.basename(file) == _DRIVER), None)
+        folder = os.path.dirname(os.path.realpath(driver)) if driver else None
+        self._driver_path = [path for path in _folders(_ROOT, *_JETSON_FOLDERS) if path == folder]
 
     def _add_toolkit(self) -> None:
         """NVIDIA's wheels make up a toolkit only once they are joined."""
@@ -166,7 +197,7 @@ class CellEnvironment:
         is_found = shutil.which("python3", path=given.get("PATH", "")) == os.path.join(own, "python3")
         paths = {
             "PATH": [*self._programs, self.commands, *([] if is_found else [own])],
-            "LD_LIBRARY_PATH": [*self.library_path, self.links],
+            "LD_LIBRARY_PATH": [*self.library_path, self.links, *self._driver_path],
             "LIBRARY_PATH": [self.links, *self.library_path],
             "CPATH": self.includes,
             "CMAKE_PREFIX_PATH": self.prefixes,
