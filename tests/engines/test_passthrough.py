@@ -6,13 +6,16 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
+import docker
 import pytest
 
 from leakmatrix.engines.api import BaseImageSpec, Sandbox
 from leakmatrix.engines.docker import daemon, passthrough
 from leakmatrix.engines.docker.engine import DockerEngine
 from leakmatrix.engines.gpus import Gpu, discover
+from leakmatrix.model.errors import LeakmatrixError
 from leakmatrix.probe import kit
 from leakmatrix.stacks.cache import Cache
 from leakmatrix.stacks.lock import Pins
@@ -84,3 +87,42 @@ def test_a_daemon_without_the_toolkit_gets_the_nodes(
     }
     assert wanted <= set(cell.attrs["Config"]["Env"])
     assert "through device nodes" in caplog.text
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize(("honoured", "way"), [(None, NODES), ("cdi", "CDI")])
+def test_podman_is_not_taken_at_its_word(
+    honoured, way, client, slim_image, cache, tmp_path, monkeypatch, caplog
+):
+    """Docker stands in for Podman: it drops each request for a GPU, or from 5.4 on honours one for CDI."""
+    create = docker.APIClient.create_container_from_config
+
+    def create_as_podman(api, config, *rest):
+        requests = config["HostConfig"].pop("DeviceRequests", ())
+        if any(request["Driver"] == honoured for request in requests):
+            node = {"PathOnHost": "/dev/null", "PathInContainer": "/dev/nvidiactl", "CgroupPermissions": "rw"}
+            config["HostConfig"]["Devices"] = [node]
+        return create(api, config, *rest)
+
+    version = client.version() | {"Components": [{"Name": "Podman Engine"}]}
+    monkeypatch.setattr(docker.APIClient, "version", lambda *_, **__: version)
+    monkeypatch.setattr(docker.APIClient, "create_container_from_config", create_as_podman)
+    monkeypatch.setattr(passthrough, "driver_folder", lambda cache: tmp_path)
+    caplog.set_level("INFO", "leakmatrix")
+    ours = {"label": [f"{name}={value}" for name, value in daemon.labels("cell").items()]}
+    with closing(DockerEngine(Cache(), Pins(Cache(), {}, offline=True))) as engine:
+        mounts = {"probe": kit.probe_folder(Cache())}
+        with engine.open(Sandbox(engine.base(BaseImageSpec(slim_image)), mounts, GPU, 256 << 20)):
+            assert len(client.containers.list(filters=ours, sparse=True)) == 1
+    assert f"Containers get their GPU through {way}" in caplog.messages
+
+
+def test_an_orin_is_asked_for_by_its_index_and_never_by_its_nodes(monkeypatch, tmp_path):
+    monkeypatch.setattr(passthrough, "host_arch", lambda: "jetson")
+    orin = replace(GPU, index=0, uuid="36baf986-26a8-5222-9d8b-823b8d8f2e9a")
+    ways = passthrough.ways(orin, {"CDISpecDirs": ["/etc/cdi"]}, Cache(tmp_path))
+    assert ways["CDI"]().settings["device_requests"][0]["DeviceIDs"] == ["nvidia.com/gpu=0"]
+    assert ways[TOOLKIT]().settings["device_requests"][0]["DeviceIDs"] == ["0"]
+    assert ways[TOOLKIT]().env["NVIDIA_VISIBLE_DEVICES"] == "0"
+    with pytest.raises(LeakmatrixError, match="Install nvidia-container-toolkit"):
+        ways[NODES]()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from docker.errors import APIError
@@ -20,7 +21,7 @@ from leakmatrix.engines.api import (
     cell_environment,
     supervisor_command,
 )
-from leakmatrix.engines.docker import daemon
+from leakmatrix.engines.docker import daemon, podman
 from leakmatrix.engines.docker.images import Images
 from leakmatrix.engines.docker.leases import Leases
 from leakmatrix.engines.docker.mounts import Mounts
@@ -71,6 +72,10 @@ class DockerEngine:
                 )
             return self._connection
 
+    @cached_property
+    def _is_podman(self) -> bool:
+        return podman.is_podman(self.docker.api)
+
     def base(self, base_spec: BaseImageSpec) -> System:
         if base_spec.python:
             raise NotApplicableError(NOT_IN_DOCKER, "Run with --engine local.")
@@ -91,7 +96,7 @@ class DockerEngine:
     def _start_with_gpu(self, sandbox: Sandbox, stack: ExitStack) -> Stream:
         if not sandbox.gpu:
             return stack.enter_context(self._container(sandbox, Access()))
-        choices = ways(sandbox.gpu, self.docker.info, self._cache)
+        choices = ways(sandbox.gpu, self.docker.info, self._cache, is_podman=self._is_podman)
         names = [self._gpu_method] if self._gpu_method else list(choices)
         for name in names:
             try:
@@ -99,6 +104,13 @@ class DockerEngine:
             except APIError:
                 if name == names[-1]:
                     raise
+                continue
+            if (
+                self._is_podman
+                and name != names[-1]
+                and not podman.has_gpu(self.docker.api, stream.container)
+            ):
+                stack.close()
                 continue
             if self._gpu_method != name:
                 self._gpu_method = name

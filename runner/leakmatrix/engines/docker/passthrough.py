@@ -30,22 +30,24 @@ class Access:
     """A folder to mount and to put on the library path."""
 
 
-def ways(gpu: Gpu, info: dict[str, Any], cache: Cache) -> dict[str, Callable[[], Access]]:
+def ways(
+    gpu: Gpu, info: dict[str, Any], cache: Cache, *, is_podman: bool = False
+) -> dict[str, Callable[[], Access]]:
     """Docker's API does not tell whether the toolkit is installed, so the engine tries these in order."""
     toolkit = {
-        "NVIDIA_VISIBLE_DEVICES": gpu.uuid,
+        "NVIDIA_VISIBLE_DEVICES": gpu.selector,
         "NVIDIA_DRIVER_CAPABILITIES": "compute,utility,video",
         "NVIDIA_DISABLE_REQUIRE": "true",
     }
     found: dict[str, Callable[[], Access]] = {}
-    if info.get("CDISpecDirs"):
-        found["CDI"] = lambda: _cdi(gpu.uuid)
+    if info.get("CDISpecDirs") or is_podman:
+        found["CDI"] = lambda: _cdi(gpu.selector)
         found["CDI by index"] = lambda: _cdi(str(gpu.index))
     if host_arch() == "jetson":
         found["the NVIDIA runtime"] = lambda: Access(
             {"runtime": "nvidia"}, toolkit | {"NVIDIA_VISIBLE_DEVICES": "all"}
         )
-    request = DeviceRequest(device_ids=[gpu.uuid], capabilities=[["gpu"]])
+    request = DeviceRequest(device_ids=[gpu.selector], capabilities=[["gpu"]])
     found["the NVIDIA container toolkit"] = lambda: Access({"device_requests": [request]}, toolkit)
     found["device nodes"] = lambda: Access({"devices": _nodes(gpu)}, driver=driver_folder(cache))
     return found
@@ -57,6 +59,9 @@ def _cdi(name: str) -> Access:
 
 
 def _nodes(gpu: Gpu) -> list[str]:
+    if host_arch() == "jetson":  # Its driver needs many more nodes and libraries, which only NVIDIA lists.
+        remedy = "Install nvidia-container-toolkit and set up its runtime or CDI, or use --engine local."
+        raise LeakmatrixError("The daemon cannot give a container this Jetson's GPU", remedy)
     names = (f"nvidia{gpu.minor}", "nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "dxg")
     return [f"/dev/{name}" for name in names if os.path.exists(f"/dev/{name}")]
 

@@ -17,7 +17,7 @@ class Stream:
 
     def __init__(self, api: Api, container: str, paths: Mapping[str, str] | None = None) -> None:
         """Attaches to the container. This must happen before it starts, so that no output is missed."""
-        self.paths = paths or {}
+        self.container, self.paths = container, paths or {}
         attached = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         self._attached = attached  # This keeps the HTTP response, and so the connection, alive.
         self._socket = getattr(attached, "_sock", attached)
