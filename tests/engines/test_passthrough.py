@@ -95,7 +95,7 @@ def test_podman_is_not_taken_at_its_word(
     honoured, way, client, slim_image, cache, tmp_path, monkeypatch, caplog
 ):
     """Docker stands in for Podman: it drops each request for a GPU, or from 5.4 on honours one for CDI."""
-    create = docker.APIClient.create_container_from_config
+    create, containers = docker.APIClient.create_container_from_config, docker.APIClient.containers
 
     def create_as_podman(api, config, *rest):
         requests = config["HostConfig"].pop("DeviceRequests", ())
@@ -104,9 +104,14 @@ def test_podman_is_not_taken_at_its_word(
             config["HostConfig"]["Devices"] = [node]
         return create(api, config, *rest)
 
+    def list_as_podman(api, *, filters, **options):
+        assert "dead" not in filters.get("status", ()), "unknown container state"
+        return containers(api, filters=filters, **options)
+
     version = client.version() | {"Components": [{"Name": "Podman Engine"}]}
     monkeypatch.setattr(docker.APIClient, "version", lambda *_, **__: version)
     monkeypatch.setattr(docker.APIClient, "create_container_from_config", create_as_podman)
+    monkeypatch.setattr(docker.APIClient, "containers", list_as_podman)
     monkeypatch.setattr(passthrough, "driver_folder", lambda cache: tmp_path)
     caplog.set_level("INFO", "leakmatrix")
     ours = {"label": [f"{name}={value}" for name, value in daemon.labels("cell").items()]}

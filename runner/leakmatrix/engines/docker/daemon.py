@@ -123,7 +123,8 @@ def remove_container(api: Api, container: str) -> None:
 
 def orphans(api: Api) -> list[str]:
     """Returns the containers that a killed runner left stopped. Running ones end by themselves."""
-    stopped = api.containers(all=True, filters={"label": OWNER, "status": ["created", "exited", "dead"]})
+    ours = api.containers(all=True, filters={"label": OWNER})  # Podman refuses a filter for the state "dead".
+    stopped = [container for container in ours if container["State"] in ("created", "exited", "dead")]
     return [
         container["Id"]
         for container in stopped
