@@ -197,8 +197,9 @@ recipes:
   - {part: nvjpeg, when: *arm-archives, source: {redist: {manifests: *manifests, components: [libnvjpeg]}}}
   - {part: nvjpeg, when: *wheels, source: {pip: "cuda-toolkit[nvjpeg]{spec}"}}
 
-  - {part: nvjitlink, when: {arch: aarch64, cuda: ">=12,<12.4"}, source: {redist: {manifests: *manifests, components: [libnvjitlink]}}}
-  - {part: nvjitlink, when: {arch: *servers, cuda: ">=12"}, source: {pip: "cuda-toolkit[nvjitlink]{spec}"}}
+  - {part: nvjitlink, when: {cuda: "<12"}, unavailable: nvJitLink starts with CUDA 12. Choose that or a later one}
+  - {part: nvjitlink, when: *arm-archives, source: {redist: {manifests: *manifests, components: [libnvjitlink]}}}
+  - {part: nvjitlink, when: *wheels, source: {pip: "cuda-toolkit[nvjitlink]{spec}"}}
 
 rules:
   # From 11 on, every toolkit of a major runs on that major's oldest driver.

@@ -109,9 +109,9 @@ def test_stacks_name_the_function_that_allocates(program, probe, tmp_path):
         frames = symbols.frames(site.frames[: site.depth], mappings)
         own = [table.callers(frame.offset) for frame in frames if frame.library == str(program)]
         names = [found[0].function.partition("(")[0] for found in own if found and found[0].function]
-        held[site.call.decode(), *names] += site.amount
+        held[(site.call.decode(), *names)] += site.amount
     outer = ("print_change", "main")
-    assert held["malloc", "keep_blocks", *outer] == 99 * 1000  # A small block's stack must recur first.
-    assert held["malloc", "keep_objects", *outer] == 99 * 1000
-    assert held["mmap", "keep_pages", *outer] == 4 * 4096
-    assert held["cuMemAlloc", "call_driver", "keep_device_memory", *outer] == 256_000
+    assert held[("malloc", "keep_blocks", *outer)] == 99 * 1000  # A small block's stack must recur first.
+    assert held[("malloc", "keep_objects", *outer)] == 99 * 1000
+    assert held[("mmap", "keep_pages", *outer)] == 4 * 4096
+    assert held[("cuMemAlloc", "call_driver", "keep_device_memory", *outer)] == 256_000

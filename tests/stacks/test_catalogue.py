@@ -113,6 +113,9 @@ def test_every_part_of_a_toolkit_that_is_not_installed_whole_has_a_source(arch):
     cuda = COMPONENTS["cuda"]
     for version, part in product([r for r in cuda.releases if matches(r, ">=11.4")], cuda.parts):
         recipe = recipe_for(cuda, {"cuda": version, "arch": arch}, part)
+        if part == "nvjitlink" and matches(version, "<12"):
+            assert "starts with CUDA 12" in recipe.unavailable
+            continue
         assert recipe and recipe.source, (version, part)
         assert not recipe.source.redist or version in recipe.source.redist.manifests, (version, part)
 
