@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from leakmatrix.catalogue.advisories import TOOLKIT, Advisory, Release, api_name, project_family
+from leakmatrix.measurements.leak.compare import causes
 from leakmatrix.measurements.leak.holders import NATIVE
 from leakmatrix.model.results import Leak, Result, outcome_of
 from leakmatrix.model.versions import sort_key
@@ -39,15 +40,21 @@ def advisories_of(
 ) -> Iterator[Advisory]:
     """Yields one advisory for each row of releases in which one call leaks.
 
-    A leak that is not confirmed counts as not measured, and so does a pass that would have missed the leak.
+    A leak that is not confirmed, or was not traced to a call, counts as not measured. So does a pass that
+    would have missed the leak.
     """
-    measured = [r for r in subject.results(results) if r.status != "leak" or confirmation(r)]
-    causes = [leak for result in measured for leak in result.leaks if not leak.symptom_of]
+    measured = [
+        result
+        for result in subject.results(results)
+        if result.status != "leak"
+        or (confirmation(result) and all(_call(leak, subject)[0] for leak in causes(result)))
+    ]
+    found = [leak for result in measured for leak in causes(result)]
     loaded = {each.library.partition(".so")[0] for result in measured for each in result.loaded}
-    for call, file in dict.fromkeys(_call(leak, subject) for leak in causes):
+    for call, file in dict.fromkeys(_call(leak, subject) for leak in found):
         # Programs load libcudnn, which passes the call on to libcudnn_graph.
         front = min((name for name in loaded if file and file.startswith(f"{name}_")), default=file)
-        own = [leak for leak in causes if _call(leak, subject) == (call, file)]
+        own = [leak for leak in found if _call(leak, subject) == (call, file)]
         releases = [
             _release(subject, result, own, confirmation)
             for result in measured
@@ -70,7 +77,10 @@ def advisories_of(
 
 
 def _call(leak: Leak, subject: Subject) -> tuple[str, str | None]:
-    """Returns the call through which the case entered the library, and for a C function its file."""
+    """Returns the call through which the case entered the library, and for a C function its file.
+
+    The call is empty if the leak names none.
+    """
     inside = [f for f in leak.stack if f.package and project_family(f.package.split()[0]) == subject.project]
     entry = inside[-1] if inside and inside[-1].library.startswith("lib") else None
     file = entry.library.partition(".so")[0] if entry else None
@@ -80,15 +90,17 @@ def _call(leak: Leak, subject: Subject) -> tuple[str, str | None]:
         return (leak.holder or "").partition(", in ")[2], None
     if on_line := re.search(r"([\w.]+)\(", leak.python_line or ""):
         return on_line[1], file
-    raise ValueError(f"A leak of {subject.case} names no call: {leak.site}")
+    return "", None
 
 
 def _would_have_shown(result: Result, leaks: Sequence[Leak]) -> bool:
     return all(result.limits.get(leak.resource, float("inf")) < leak.quantity for leak in leaks)
 
 
-def _release(subject: Subject, result: Result, causes: Sequence[Leak], confirmation: Confirmation) -> Release:
-    own = [leak for leak in result.leaks if leak in causes]
+def _release(
+    subject: Subject, result: Result, of_call: Sequence[Leak], confirmation: Confirmation
+) -> Release:
+    own = [leak for leak in result.leaks if leak in of_call]
     own += [leak for leak in result.leaks if leak.symptom_of in {cause.resource for cause in own}]
     return Release(
         version=subject.version(result),

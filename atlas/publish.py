@@ -103,7 +103,7 @@ def table(run: Run, found: Sequence[Advisory]) -> str:
         cells = (
             subject.library,
             f"`{subject.case}`",
-            f"{len(versions)}: {_span(versions)}",
+            f"{len(versions)}: {_span(versions)}" if versions else "not measured",
             "; ".join(leaks),
             "; ".join(fixes),
         )

@@ -100,6 +100,12 @@ def test_a_leak_that_is_not_confirmed_is_neither_listed_nor_a_fix(publish):
     assert ([release.version for release in found.releases], found.fixed_in) == (["1"], None)
 
 
+def test_a_leak_without_a_call_is_no_fix(publish):
+    untraced = measured("2", leaks=[Leak(resource="heap", per_iteration=4096)])
+    (found,) = publish([measured("1", "codecOpen"), untraced, measured("3", "codecOpen")])
+    assert [release.version for release in found.releases] == ["1", "3"]
+
+
 def test_a_part_of_cuda_is_found_by_the_toolkits_version_and_by_its_own(publish):
     def toolkit(cuda, version, leaks):
         fields = {"packages": {"acme-part": version}, "limits": {"heap": 1}, "leaks": leaks}
