@@ -33,6 +33,7 @@ def levels_after(tmp_path):
             "LD_PRELOAD": str(probe),
             "LEAKMATRIX_COUNTERS": counters.path,
             "LEAKMATRIX_CUPTI": str(cupti),
+            "PYTHONMALLOC": "malloc",  # As in a cell. The map of Python's arenas varies with their addresses.
         }
         subprocess.run([sys.executable, "-S", "-c", START + script], env=env, check=True)
         return counters.processes()[0].levels()
