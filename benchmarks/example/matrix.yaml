@@ -1,5 +1,5 @@
 # The matrix for the next run in reports/example. It has not yet run to its end on a GPU.
-# Its host has no network, so TensorRT and cuDNN are folders, linked into vendor/.
+# Its host has no network, so TensorRT comes from folders, linked into vendor/.
 base: host-base
 axes:
   cuda:
@@ -8,7 +8,7 @@ axes:
       12.4: *runtime-alone
       12.9:
       13.0:
-  cudnn: {path: "vendor/cudnn-{version}", versions: [9.14, 9.19]}
+  cudnn: [9.14, 9.19, 9.29]
   tensorrt: {path: "vendor/tensorrt-{version}", versions: [8.5.3, 8.6.0]}
   cuda-core: {pip: cuda-core, versions: [1.2.2, 1.3.1], packages: [cuda-bindings==13.5.1]}
   numpy: {pip: numpy, versions: [1.26.4, 2.2.6]}
