@@ -7,8 +7,6 @@ import json
 
 import pytest
 
-from leakmatrix.model.resources import ON_GPU
-
 pytestmark = pytest.mark.gpu
 
 # case: {kind: (resource, rate, the driver call)}
@@ -59,9 +57,9 @@ def is_found(result, resource, rate, call):
 
 
 def passes(result):
-    if result["case"] == "green_tidy":  # So few iterations leave the driver's heap in its warm-up.
+    if result["case"] == "green_tidy":  # The driver keeps megabytes of each, but no object is left.
         has_run = result["status"] not in ("failed", "error", "skipped")
-        return has_run and not any(leak["resource"] in ON_GPU for leak in result["leaks"])
+        return has_run and all(leak["resource"] in ("heap", "device") for leak in result["leaks"])
     return result["status"] in ("clean", "bounded") and not result["unwatched"]
 
 

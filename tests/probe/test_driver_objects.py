@@ -70,6 +70,27 @@ def step(state):
 """
 
 
+AFTER_A_PEAK = """
+from fake_driver import OUT, call
+
+for module in [call("cuModuleLoadData", OUT, 0) for _ in range(2000)]:
+    call("cuModuleUnload", module)
+
+def step(state):
+    call("cuModuleLoadData", OUT, 0)
+"""
+
+
+def test_a_leak_that_stays_below_the_peak_of_the_set_up_has_a_site(write, tmp_path):
+    """TensorRT's builder loads thousands of modules, and unloads them."""
+    write("case.py", AFTER_A_PEAK)
+    write("fake_driver.py", (HERE / "fake_driver.py").read_text())
+    cupti = fake_cupti(tmp_path / "cupti" / "libcupti.so")
+    case = {"path": "case.py", "iterations": 256, "env": {"FAKE_CALLS": calls_in(AFTER_A_PEAK)}}
+    (leak,) = FakeGpus(tmp_path, "A").run({"cases": [case]}, LEAKMATRIX_CUPTI=str(cupti))["case"]["leaks"]
+    assert (leak["resource"], leak["call"]) == ("module", "cuModuleLoadData")
+
+
 def test_a_result_names_the_call_of_a_leaked_or_uncounted_object(write, tmp_path):
     write("case.py", CASE)
     write("fake_driver.py", (HERE / "fake_driver.py").read_text())

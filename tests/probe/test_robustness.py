@@ -7,6 +7,7 @@ import pytest
 
 from leakmatrix.probe import kit
 from leakmatrix.probe.cell.counters import NOTE_EXIT, PEAKS, TRACE, SharedCounters
+from leakmatrix.probe.cell.notes import maps_before_unloads
 from leakmatrix.stacks.cache import Cache
 from tests.probe.building import JEMALLOC, MIMALLOC, TCMALLOC, assert_leaks, compile_to, run_commands
 
@@ -47,6 +48,14 @@ int main(int argc, char **argv) {
   dlopen("./libother.so", RTLD_NOW);  // It takes the addresses that the other has left.
 }
 """
+
+
+def test_a_map_that_is_still_being_written_is_not_used(tmp_path):
+    counters = SharedCounters(str(tmp_path / "counters"), 0)
+    whole = "1000-2000 r-xp 00000000 00:00 0 /case\nend\n"
+    for unfinished in ("", "1000-2000 r-xp 00000000 00:00 0 /case\n"):
+        (tmp_path / "counters.0.unloads").write_text(f"sites 3\n{whole}sites 9\n{unfinished}")
+        assert maps_before_unloads(counters, 0) == [(3, whole)]
 
 
 def test_a_site_in_a_library_that_was_unloaded(run, write, tmp_path):

@@ -77,6 +77,11 @@ def test_programs():
     assert [verdict(f"{name} 12.9").status for name in names] == ["leak", "leak", "clean", "clean"]
 
 
+def test_a_slow_start_of_cuda_is_no_growth():
+    found = verdict("as_posted_tidy on a busy GPU")
+    assert found.status == "clean", found.reason
+
+
 def test_a_request_that_is_too_large():
     found = verdict("cuda_malloc3d_uncleared 12.9")
     assert (found.status, found.out_of_memory.cause) == ("failed", "too large")

@@ -46,10 +46,12 @@ def read_single_run(recording: Recording) -> list[Reading]:
     readings: list[Reading] = []
 
     def add(resource: Resource, method: Method, points: list[Point], read: Reader) -> None:
+        start = _cuda_started_s(recording.series) if method == "gauge" and resource != "device" else 0
+        later = [point for point in points if point[0] >= start]
         if stretches:
-            trend = _unseen_loop(recording, stretches, method, resource, points, read)
+            trend = _unseen_loop(recording, stretches, method, resource, later, read)
         else:
-            trend = _gauge_trend(recording, resource, points, read) if method == "gauge" else None
+            trend = _gauge_trend(recording, resource, later, read, start) if method == "gauge" else None
         readings.extend([Reading(resource, method, trend, points)] if trend else [])
 
     for (method, resource), points in columns(recording, floors=False).items():
@@ -65,6 +67,15 @@ def read_single_run(recording: Recording) -> list[Reading]:
     ]:
         add("resident", "gauge", held, partial(_read_resident, series, list(readings)))
     return readings
+
+
+def _cuda_started_s(series: Series) -> float:
+    """Returns when CUDA's start-up ended, or 0. On a busy GPU it opens descriptors for seconds."""
+    firsts = (
+        next((x for x, level in zip(series.x, column, strict=False) if level), 0)
+        for column in (series.ledger.get("context", []), series.gauge.get("device", []))
+    )
+    return max((first for first in firsts if first < _CUDA_START_S), default=0)
 
 
 def _read_column(scale: Scale, points: Sequence[Point], start: float) -> Trend:
@@ -130,16 +141,16 @@ def _until_the_end_of_work(recording: Recording, points: Sequence[Point], *, wai
 
 
 def _gauge_trend(
-    recording: Recording, resource: Resource, points: Sequence[Point], read: Reader
+    recording: Recording, resource: Resource, points: Sequence[Point], read: Reader, start: float
 ) -> Trend | None:
     seconds = recording.ending.seconds
     for waits in (True, False) if recording.activity and not recording.ending.stopped else (False,):
         working = _until_the_end_of_work(recording, points, waits=waits)
-        length = working[-1][0] if waits else seconds
+        length = (working[-1][0] if waits and working else seconds) - start
         if len(working) >= 2 * SEGMENTS and length >= MIN_SECONDS:
             if resource == "device" and recording.ledger and length < _CUDA_START_S:
                 return None
-            return read(working, 0)
+            return read(working, start)
     if resource != "fd":
         return None
     left_open = max((process.at_exit.get(resource, 0) for process in recording.processes), default=0)

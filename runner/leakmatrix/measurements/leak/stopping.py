@@ -177,7 +177,9 @@ def _tracing(recording: Recording, readings: Sequence[Reading], last: Goal) -> G
         "share_of_free": {name: share * _TRACING_ALLOWANCE for name, share in last.share_of_free.items()},
         "max_growth": {name: int(most * _TRACING_ALLOWANCE) for name, most in last.max_growth.items()},
     }
-    return last.model_copy(update=allowance | (brief if length > 2 * _BRIEF_TRACE else whole))
+    whole_seconds = length * recording.series.seconds[-1] / max(1, recording.series.x[-1])
+    is_long = length > 2 * _BRIEF_TRACE or whole_seconds > 2 * _BRIEF_TRACE_SECONDS
+    return last.model_copy(update=allowance | (brief if is_long else whole))
 
 
 def _trace_length(reading: Reading, on_gpu: bool) -> int:

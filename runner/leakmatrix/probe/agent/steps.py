@@ -26,12 +26,14 @@ _SEARCH_SHARE = 8
 """The search for a holder runs one further step for this many, so it takes little more memory."""
 _MIN_SEARCH_STEPS, _MAX_SEARCH_STEPS = 4, 2048
 """Fewer steps show no repetition. More would only find leaks that are too rare to have a steady rate."""
+_ENOUGH_SEARCH_STEPS = 32
+"""What leaks in every step stands out from the probe's own objects after this many."""
 
 
 class Watched(NamedTuple):
     steps: int
-    was_traced: bool
-    """The host has stacks taken only if something grows."""
+    traced_steps: int
+    """The host has stacks taken only if something grows, and for as long as it takes to see that repeat."""
     left_garbage: bool
 
 
@@ -39,7 +41,7 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
     step, tick = case.step, probe.leakmatrix_tick
     # It keeps up to 4,096 attribute names alive, which looks like a leak in a slow loop.
     clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
-    steps, tracing, left_garbage = 0, False, False
+    steps, untraced_steps, tracing, left_garbage = 0, 0, False, False
     for sample in itertools.count():
         # Garbage is no leak, but only in a program that would collect it.
         if collector.is_collecting():
@@ -53,7 +55,7 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
         if not answer:
             break
         if answer == TRACING and not tracing:
-            tracing = True
+            tracing, untraced_steps = True, steps
             pools.start_tracing(case.is_own_file)
             name_lines(probe, case.folder)
         step()
@@ -65,14 +67,14 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
         sys.settrace(None)
         probe.leakmatrix_trace(0)
     save_lines(case.folder)
-    return Watched(steps, tracing, left_garbage)
+    return Watched(steps, steps - untraced_steps if tracing else 0, left_garbage)
 
 
 def find_holders(channel: int, case: Case, watched: Watched) -> None:
     """Runs a few more steps between two censuses. The samples are complete, so this cannot disturb them."""
     if not holders.is_wanted():
         return
-    if watched.was_traced:
+    if watched.traced_steps:
         steps = max(_MIN_SEARCH_STEPS, min(watched.steps // _SEARCH_SHARE, _MAX_SEARCH_STEPS))
     elif watched.left_garbage and collector.is_collecting() and leaves_gpu_garbage(case.step):
         steps = _MIN_SEARCH_STEPS
@@ -80,7 +82,8 @@ def find_holders(channel: int, case: Case, watched: Watched) -> None:
         return
     os.write(channel, b"searching\n")
     named = {"state": case.state, "event_loop": case.events.loop}
-    save(search_loop(case.step, steps, case.is_own_file, named))
+    enough = max(_ENOUGH_SEARCH_STEPS, 2 * watched.traced_steps)
+    save(search_loop(case.step, steps, case.is_own_file, named, enough))
     os.write(channel, b"searched\n")
 
 

@@ -19,6 +19,11 @@ def files_at_exit(counters: SharedCounters, slot: int) -> List[OpenFile]:
 
 
 def maps_before_unloads(counters: SharedCounters, slot: int) -> List[Tuple[int, str]]:
-    """Returns the memory map before each dlclose, after the number of sites that there were by then."""
+    """Returns the memory map before each dlclose, after the number of sites that there were by then.
+
+    A process that is ending may still be writing its last map, which is then left out.
+    """
     parts = re.split(r"^sites (\d+)\n", procfs.read(f"{counters.path}.{slot}.unloads"), flags=re.MULTILINE)
-    return list(zip(map(int, parts[1::2]), parts[2::2]))
+    return [
+        (int(count), saved) for count, saved in zip(parts[1::2], parts[2::2]) if saved.endswith("\nend\n")
+    ]

@@ -112,7 +112,7 @@ void note_exit(void) {
 }
 
 // A site's addresses mean nothing once its library is gone. So the map is saved first, after a line
-// that says how many sites there were by then.
+// that says how many sites there were by then. A last line shows that the map is whole.
 static void save_map_for_sites(void) {
   static i64 sites_saved, unloads;
   if (self == &blank_process || sites_saved == sites_made || ADD(unloads, 1) > MAX_UNLOADS) return;
@@ -122,6 +122,7 @@ static void save_map_for_sites(void) {
   append_number(line, sizeof line, header->sites);
   append(line, sizeof line, "\n");
   if (write(note, line, strlen(line)) > 0) copy_map(note);
+  syscall(SYS_write, note, "end\n", 4L);
   close(note);
   errno = error;
 }

@@ -19,6 +19,7 @@ enum {
 struct key {
   u64 id;
   i64 amount, high, since_high, gap;
+  int was_traced;
 };
 
 static struct key *keys;
@@ -72,6 +73,8 @@ static int key_for(u64 caller, i64 amount) {
 }
 
 static int is_growing(struct key *key, i64 amount) {
+  // CUDA objects are counted before tracing begins, and a peak of the set-up would hide a leak below it.
+  if (!key->was_traced && is_tracing()) *key = (struct key){key->id, key->amount, key->amount, .was_traced = 1};
   key->amount += amount;
   key->since_high++;
   if (key->amount > key->high) {

@@ -16,6 +16,8 @@ from .roots import IsOwnFile
 
 _MAX_SECONDS = 1.5
 """The search only names a leak that has been measured already, so it may not add much to the run."""
+_MIN_SECONDS = 0.3
+"""Further turns cost little in this time, even if enough have run."""
 _WATCHED_TURNS = 4
 """A few turns show which call takes a reference, and each is slow while it is watched."""
 _UNCOLLECTED_TURNS = 2
@@ -35,13 +37,19 @@ def _watch_calls(search: Search, turn: Callable[[], Any], is_own_file: IsOwnFile
 
 
 def search_loop(
-    turn: Callable[[], Any], max_turns: int, is_own_file: IsOwnFile, named: Dict[str, Any]
+    turn: Callable[[], Any],
+    max_turns: int,
+    is_own_file: IsOwnFile,
+    named: Dict[str, Any],
+    enough_turns: int = sys.maxsize,
 ) -> List[Finding]:
-    """Runs up to that many turns between two censuses, and returns what they kept."""
+    """Runs up to `max_turns` between two censuses, and returns what they kept. A slow loop stops sooner."""
     search = Search(is_own_file, named)
     done, watched = 0, 0
-    deadline = time.monotonic() + _MAX_SECONDS
-    while done < max_turns - _UNCOLLECTED_TURNS and (done < 2 or time.monotonic() < deadline):
+    started = time.monotonic()
+    while done < max_turns - _UNCOLLECTED_TURNS:
+        if done >= 2 and time.monotonic() - started > (_MAX_SECONDS if done < enough_turns else _MIN_SECONDS):
+            break
         if done < _WATCHED_TURNS and search.is_watching:
             _watch_calls(search, turn, is_own_file)
             watched += 1
