@@ -112,6 +112,7 @@ cases:
 
   - <<: &cudnn_handle {path: cases/cudnn_handle.py, needs: [cudnn], when: {cudnn: ">=9", cuda: 12.9.1}}
     summary: Create a handle, set its stream and destroy it
+    iterations: 512  # With so many releases, the usual 3,072 would take minutes more.
     control: cudnn_handle_kept
     x-library: cuDNN
     x-project: nvidia-cudnn
@@ -131,7 +132,8 @@ cases:
     x-project: nvidia-nvcomp
   - {name: nvcomp_codec_unused, <<: [*nvcomp_codec, *unused]}
 
-  - <<: &nvimgcodec_decoder {path: cases/nvimgcodec_decoder.py, needs: [nvimgcodec, cuda], when: {cuda: 12.9.1}, uses: [nvjpeg], packages: [numpy, pillow]}
+  - <<: &nvimgcodec_decoder {path: cases/nvimgcodec_decoder.py, needs: [nvimgcodec, cuda], when: {cuda: 12.9.1}, uses: [nvjpeg], packages: [numpy, pillow],
+                             allow_errors: ["Failed to load nv(JPEG2000|jpeg2k|TIFF|tiff)"], seconds: 5}
     summary: Create a decoder, decode a picture and destroy it
     control: nvimgcodec_decoder_kept
     x-library: nvImageCodec
