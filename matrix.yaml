@@ -29,5 +29,5 @@ known:
   - case: nvrtc_compile
     reason: NVRTC keeps about 124 B of heap for each compilation
   - case: cudnn_handle
-    when: {cudnn: ">=9.0"}
+    when: {cudnn: ">=9.0,<9.29"}
     reason: cuDNN loads a module for each handle and never unloads it

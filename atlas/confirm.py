@@ -20,12 +20,18 @@ FOLDER = "confirmations"
 """It lies beside the runs, and has a file for each result."""
 _AGREEMENTS = ("They agree within", "and with it")
 """A bundle says one of these of a rate that it has measured too."""
+_DISAGREEMENT = "They differ"
 
 
 def confirmation(out: Path, result: Result) -> list[str]:
-    """Returns the bundle's lines about each rate that it agrees with. There are none if it has not run."""
+    """Returns the bundle's lines about each rate that it agrees with.
+
+    There are none if it has not run, or if it disagrees with any rate.
+    """
     file = out / FOLDER / f"{result.id}.txt"
     findings = file.read_text().partition("\nThe findings:\n")[2] if file.exists() else ""
+    if _DISAGREEMENT in findings:
+        return []
     return [line[2:] for line in findings.splitlines() if any(words in line for words in _AGREEMENTS)]
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from leakmatrix.catalogue.advisories import TOOLKIT, Advisory, Release, api_name, project_family
 from leakmatrix.measurements.leak.compare import causes
 from leakmatrix.measurements.leak.holders import NATIVE
+from leakmatrix.model.resources import ON_GPU
 from leakmatrix.model.results import Leak, Result, outcome_of
 from leakmatrix.model.versions import sort_key
 
@@ -51,10 +52,11 @@ def advisories_of(
     ]
     found = [leak for result in measured for leak in causes(result)]
     loaded = {each.library.partition(".so")[0] for result in measured for each in result.loaded}
-    for call, file in dict.fromkeys(_call(leak, subject) for leak in found):
-        # Programs load libcudnn, which passes the call on to libcudnn_graph.
+    for call in dict.fromkeys(_call(leak, subject)[0] for leak in found):
+        own = [leak for leak in found if _call(leak, subject)[0] == call]
+        # Programs load libcudnn, which passes the call on to libcudnn_graph. A stack may show either.
+        file = _call(own[0], subject)[1]
         front = min((name for name in loaded if file and file.startswith(f"{name}_")), default=file)
-        own = [leak for leak in found if _call(leak, subject) == (call, file)]
         releases = [
             _release(subject, result, own, confirmation)
             for result in measured
@@ -70,6 +72,7 @@ def advisories_of(
                     project=subject.project,
                     axis=subject.axis,
                     file=front,
+                    driver_calls=sorted({leak.call for leak in own if leak.call and leak.resource in ON_GPU}),
                     last_passing=before[-1] if before else None,
                     releases=row,
                     fixed_in=after[0] if after else None,

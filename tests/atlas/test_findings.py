@@ -2,6 +2,7 @@
 
 import pytest
 
+from atlas.confirm import FOLDER, confirmation
 from atlas.findings import Subject, advisories_of
 from leakmatrix.catalogue import advisories
 from leakmatrix.decide.advisories import warnings_for
@@ -89,6 +90,14 @@ def test_a_leak_that_comes_back_has_two_advisories(publish):
     ]
 
 
+def test_a_call_that_moves_to_another_file_is_not_fixed(publish):
+    moved = leak_in("codecOpen")
+    stack = [frame.model_copy(update={"library": "libcodec_core.so.1"}) for frame in moved.stack]
+    later = measured("2.0", leaks=[moved.model_copy(update={"stack": stack})])
+    (advisory,) = publish([measured("1.0", "codecOpen"), later])
+    assert (len(advisory.releases), advisory.fixed_in) == (2, None)
+
+
 def test_a_pass_that_would_have_missed_the_leak_is_no_fix(publish):
     (found,) = publish([measured("1", "codecOpen"), measured("2", limit=5000), measured("3")])
     assert found.fixed_in.version == "3"
@@ -98,6 +107,13 @@ def test_a_leak_that_is_not_confirmed_is_neither_listed_nor_a_fix(publish):
     results = [measured("1", "codecOpen"), measured("2", "codecOpen")]
     (found,) = publish(results, confirmation=lambda result: ["They agree."] * (result is results[0]))
     assert ([release.version for release in found.releases], found.fixed_in) == (["1"], None)
+
+
+def test_a_bundle_that_disagrees_with_one_rate_confirms_nothing(write, tmp_path):
+    result, agrees = measured("1.0", "codecOpen"), "heap: They agree within 20%."
+    for other, expected in (("The bundle cannot show it.", [agrees]), ("They differ by more than 20%.", [])):
+        write(f"{FOLDER}/{result.id}.txt", f"\nThe findings:\n- GPU memory: {other}\n- {agrees}\n")
+        assert confirmation(tmp_path, result) == expected
 
 
 def test_a_leak_without_a_call_is_no_fix(publish):

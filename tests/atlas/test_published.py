@@ -7,6 +7,7 @@ import pytest
 
 from atlas import publish
 from leakmatrix.catalogue.advisories import advisories
+from leakmatrix.execute.advisories import with_advisories
 from leakmatrix.store.runs import load_run
 from tests.stacks.supplies import environment, wheel
 
@@ -49,6 +50,23 @@ def test_each_case_has_a_control_that_passes(published):
             )
 
 
+@pytest.mark.parametrize(
+    ("folder", "case", "fix"),
+    [
+        ("atlas", "cudnn_handle", "cuDNN 9.29.0.40"),
+        ("atlas", "nvcomp_codec", "nvCOMP 4.1.0.6"),
+        ("example", "cudnn_handle", "cuDNN 9.29.0.40"),
+        ("example", "virtual_memory", "cuda-core 1.3.1"),
+    ],
+)
+def test_a_leak_that_was_measured_on_a_gpu_is_told_its_fix(folder, case, fix):
+    results = load_run(publish.PUBLISHED.with_name(folder)).results
+    leaking = [result for result in results if (result.case, result.status) == (case, "leak")]
+    assert leaking
+    for result in leaking:
+        assert with_advisories(result).reason.endswith(f"It is fixed in {fix}."), result.id
+
+
 def planned(cli, write, matrix):
     write("matrix.yaml", {"cases": [IDLE], **matrix})
     done = cli("plan", "--json")
@@ -62,6 +80,9 @@ def planned(cli, write, matrix):
         ({"axes": {"cuda": "11.8"}}, []),
         ({"axes": {"cuda": "latest"}}, []),
         ({"axes": {"cuda": "12.9"}}, ["nvrtcCompileProgram"]),
+        ({"axes": {"cudnn": "9.16"}}, ["cudnnCreate"]),
+        ({"axes": {"cudnn": "9.28"}}, ["cudnnCreate"]),
+        ({"axes": {"cudnn": ["8.9", "9.29", "9.30"]}}, []),
         ({"axes": {"cuda": "12.4"}}, ["nvrtcCompileProgram", "nvJitLinkCreate"]),
         ({"axes": {"core": {"pip": "cuda_core", "versions": ["0.3.2"]}}}, ["StridedMemoryView"]),
         ({"axes": {"core": {"pip": "cuda-core=={version}", "versions": ["0.3"]}}}, ["StridedMemoryView"]),

@@ -57,7 +57,7 @@ def is_found(result, resource, rate, call):
 
 
 def passes(result):
-    if result["case"] == "green_tidy":  # The driver keeps megabytes of each, but no object is left.
+    if result["case"] == "green_tidy":  # Driver 580 keeps 4 MiB of each, also without the probe.
         has_run = result["status"] not in ("failed", "error", "skipped")
         return has_run and all(leak["resource"] in ("heap", "device") for leak in result["leaks"])
     return result["status"] in ("clean", "bounded") and not result["unwatched"]

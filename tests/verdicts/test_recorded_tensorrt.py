@@ -35,6 +35,7 @@ def test_a_bundled_case_is_clean(case, version):
         ("context 8.5.3", {"stream": 1, "event": 2, "device": 2048, "heap": 28_100}),
         ("context 8.6.0", {"stream": 1, "event": 2, "device": 2048, "heap": 30_400}),
         ("engine 8.5.3", {"device": 1056, "heap": 6800}),
+        ("engine 8.6.0", {"module": 1, "device": 1288, "heap": 208_000}),
         ("runtime 8.5.3", {"heap": 96}),
         ("runtime 8.6.0", {"heap": 502}),
     ],

@@ -52,6 +52,8 @@ class Advisory(Record):
     axis: str
     file: str | None = None
     """The name of the file that has the call, up to ".so". A Python call has none."""
+    driver_calls: list[str] = []
+    """The CUDA calls whose objects are lost. Code that is written in Python has no other trace in a stack."""
     last_passing: Release | None = None
     releases: list[Release]
     fixed_in: Release | None = None

@@ -41,5 +41,6 @@ def _is_in_call(leak: Leak, advisory: Advisory) -> bool:
     if advisory.file and name in map(api_name, filter(None, symbols)):
         return True
     packages = {project_family(each.split()[0]) for frame in leak.stack if (each := frame.package)}
-    is_on_line = advisory.project in packages and re.search(rf"\b{name}\(", leak.python_line or "")
+    is_in_library = advisory.project in packages or leak.call in advisory.driver_calls
+    is_on_line = is_in_library and re.search(rf"\b{name}\(", leak.python_line or "")
     return bool(is_on_line or re.search(rf", in .*\b{name}\b", leak.holder or ""))
