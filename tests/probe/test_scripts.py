@@ -33,13 +33,14 @@ elif then == "exit":
 NATIVE = """
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 int main(int argc, char **argv) {
   void *tables[300], *rows[300];
   for (int i = 0; i < 300; i++) tables[i] = malloc(1000);
   for (int turn = 0; turn < 400; turn++) {
     void *frame = malloc(5000);
-    for (volatile int work = 0; work < 300000; work++) {}
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 2000;) {}
     if (strcmp(argv[1], "keep")) free(frame);
   }
   if (!strcmp(argv[2], "wait")) sleep(1);
