@@ -50,10 +50,11 @@ def advisories_of(
         if result.status != "leak"
         or (confirmation(result) and all(_call(leak, subject)[0] for leak in causes(result)))
     ]
-    found = [leak for result in measured for leak in causes(result)]
+    by_call: dict[str, list[Leak]] = {}
+    for leak in (leak for result in measured for leak in causes(result)):
+        by_call.setdefault(_call(leak, subject)[0], []).append(leak)
     loaded = {each.library.partition(".so")[0] for result in measured for each in result.loaded}
-    for call in dict.fromkeys(_call(leak, subject)[0] for leak in found):
-        own = [leak for leak in found if _call(leak, subject)[0] == call]
+    for call, own in by_call.items():
         # Programs load libcudnn, which passes the call on to libcudnn_graph. A stack may show either.
         file = _call(own[0], subject)[1]
         front = min((name for name in loaded if file and file.startswith(f"{name}_")), default=file)

@@ -98,8 +98,9 @@ def test_plan_downloads_nothing(write, tmp_path, monkeypatch, capsys):
     assert listing["jobs"][0] == {"case": "nvrtc_compile", "cell": {"cuda": "11.8"}, "skipped": None}
     assert [bool(job["skipped"]) for job in listing["jobs"]] == [False, False, True, True]
     plan(file, options.EngineName.local, case=["nvrtc_compile"], only=["cuda=13"])
-    text = capsys.readouterr().out.partition("Advisories\n")[0]
+    text, advisories = capsys.readouterr().out.split("Advisories\n")
     assert text == "1 cell\n  cuda 13.0, cudnn 9.14\n1 job can run here\n  nvrtc_compile (cuda 13.0)\n"
+    assert "nvrtcCompileProgram" in advisories and "cudnnCreate" in advisories
     assert [path.name for path in tmp_path.iterdir()] == ["matrix.yaml"]
 
 

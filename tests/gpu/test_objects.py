@@ -59,7 +59,12 @@ def is_found(result, resource, rate, call):
 def passes(result):
     if result["case"] == "green_tidy":  # Driver 580 keeps 4 MiB of each, also without the probe.
         has_run = result["status"] not in ("failed", "error", "skipped")
-        return has_run and all(leak["resource"] in ("heap", "device") for leak in result["leaks"])
+        counted = {leak["resource"] for leak in result["leaks"] if leak["measured_by"] == "ledger"}
+        return (
+            has_run
+            and counted <= {"heap"}
+            and {leak["resource"] for leak in result["leaks"]} <= {"heap", "device"}
+        )
     return result["status"] in ("clean", "bounded") and not result["unwatched"]
 
 

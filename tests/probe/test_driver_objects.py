@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from leakmatrix.probe import build, kit
 from leakmatrix.probe.cell.counters import RESOURCES, SharedCounters
 from leakmatrix.stacks.cache import Cache
@@ -46,6 +48,17 @@ def test_frequent_calls_that_make_nothing_are_not_watched(tmp_path):
     assert watch(tmp_path, calls, "-c", script) == ["cuEventCreate"]
 
 
+@pytest.fixture
+def run_on_fake_driver(write, tmp_path):
+    def run(source, cases):
+        write("case.py", source)
+        write("fake_driver.py", (HERE / "fake_driver.py").read_text())
+        cupti = fake_cupti(tmp_path / "cupti" / "libcupti.so")
+        return FakeGpus(tmp_path, "A").run({"cases": cases}, LEAKMATRIX_CUPTI=str(cupti))
+
+    return run
+
+
 CASE = """
 import os
 from fake_driver import OUT, call, new, words
@@ -81,26 +94,20 @@ def step(state):
 """
 
 
-def test_a_leak_that_stays_below_the_peak_of_the_set_up_has_a_site(write, tmp_path):
-    """TensorRT's builder loads thousands of modules, and unloads them."""
-    write("case.py", AFTER_A_PEAK)
-    write("fake_driver.py", (HERE / "fake_driver.py").read_text())
-    cupti = fake_cupti(tmp_path / "cupti" / "libcupti.so")
+def test_a_leak_that_stays_below_the_peak_of_the_set_up_has_a_site(run_on_fake_driver):
+    """TensorRT's builder loads many modules, and unloads them."""
     case = {"path": "case.py", "iterations": 256, "env": {"FAKE_CALLS": calls_in(AFTER_A_PEAK)}}
-    (leak,) = FakeGpus(tmp_path, "A").run({"cases": [case]}, LEAKMATRIX_CUPTI=str(cupti))["case"]["leaks"]
+    (leak,) = run_on_fake_driver(AFTER_A_PEAK, [case])["case"]["leaks"]
     assert (leak["resource"], leak["call"]) == ("module", "cuModuleLoadData")
 
 
-def test_a_result_names_the_call_of_a_leaked_or_uncounted_object(write, tmp_path):
-    write("case.py", CASE)
-    write("fake_driver.py", (HERE / "fake_driver.py").read_text())
-    cupti = fake_cupti(tmp_path / "cupti" / "libcupti.so")
+def test_a_result_names_the_call_of_a_leaked_or_uncounted_object(run_on_fake_driver):
     settings = {"FAKE_CALLS": calls_in(CASE), "LEAKMATRIX_HOLDERS": "off"}
     cases = [
         {"name": kind, "path": "case.py", "iterations": 256, "env": settings | {"KIND": kind}}
         for kind in ("linker", "unknown", "mapping", "tidy")
     ]
-    ran = FakeGpus(tmp_path, "A").run({"cases": cases}, LEAKMATRIX_CUPTI=str(cupti))
+    ran = run_on_fake_driver(CASE, cases)
     linker, unknown, mapping, tidy = (ran[case["name"]] for case in cases)
     assert [(k["resource"], k["per_iteration"]) for k in linker["leaks"]] == [("driver_object", 1)]
     assert "The driver objects come from cuLinkCreate." in linker["reason"]

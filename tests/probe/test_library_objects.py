@@ -55,20 +55,22 @@ def case(name, path, **more):
     return {"name": name, "path": path, "gpu": False, "measure": ["leak"], **more}
 
 
-def test_only_the_librarys_own_leak_matches_its_advisory(run, write, library):
+def handle_cases(write, *names):
     write("app.py", HANDLES)
-    every = {"never": 1, "tidy": 10**9}
-    cases = [case(n, "app.py", iterations=400, env={"FORGET_EVERY": str(e)}) for n, e in every.items()]
+    every = {"never": 1, "mostly": 8, "tidy": 10**9}
+    return [case(name, "app.py", iterations=400, env={"FORGET_EVERY": str(every[name])}) for name in names]
+
+
+def test_only_the_librarys_own_leak_matches_its_advisory(run, write, library):
+    cases = handle_cases(write, "never", "tidy")
     ran = run({"axes": {"cudnn": {"versions": library("libcudnn.so", "9.16", "-DKEEPS")}}, "cases": cases})
     assert ran.one("tidy")["leaks"][0]["advisory"].endswith("It is fixed in cuDNN 9.29.0.40.")
     assert ran.one("never")["leaks"][0]["advisory"] is None
 
 
 def test_named_functions(run, write, library):
-    write("app.py", HANDLES)
     versions = library("libcudnn.so", "sound") | library("libcudnn.so", "faulty", "-DKEEPS")
-    every = {"never": 1, "mostly": 8, "tidy": 10**9}
-    cases = [case(n, "app.py", iterations=400, env={"FORGET_EVERY": str(e)}) for n, e in every.items()]
+    cases = handle_cases(write, "never", "mostly", "tidy")
     ran = run({"axes": {"cudnn": {"versions": versions}}, "cases": cases})
 
     fates = {

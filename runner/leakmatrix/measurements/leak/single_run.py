@@ -43,10 +43,12 @@ Reader = Callable[[Sequence[Point], float], Trend | None]
 
 def read_single_run(recording: Recording) -> list[Reading]:
     stretches = recording.activity.between_imports if recording.activity else None
+    series = recording.series
+    cuda_started_s = _cuda_started_s(series)
     readings: list[Reading] = []
 
     def add(resource: Resource, method: Method, points: list[Point], read: Reader) -> None:
-        start = _cuda_started_s(recording.series) if method == "gauge" and resource != "device" else 0
+        start = cuda_started_s if method == "gauge" and resource != "device" else 0
         later = [point for point in points if point[0] >= start]
         if stretches:
             trend = _unseen_loop(recording, stretches, method, resource, later, read)
@@ -58,7 +60,6 @@ def read_single_run(recording: Recording) -> list[Reading]:
         if method == "ledger":
             readings += _read_sites(recording, resource, points)
         add(resource, method, points, partial(_read_column, scale_of(method, resource)))
-    series = recording.series
     if recording.processes and not series.x:  # It ended before the first sample, but its sites were counted.
         for resource in counted(recording):
             readings += _read_sites(recording, resource, [])
