@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from typing import Iterator
+from typing import Any, Iterator, List
 
 _NEVER_REACHED = 1_000_000
 """Programs tune thresholds up to about 100,000. One this high is a way to turn a generation off."""
@@ -25,6 +25,21 @@ def postponed() -> Iterator[None]:
     finally:
         if gc.get_threshold() == late:
             gc.set_threshold(*thresholds)
+
+
+def garbage() -> List[Any]:
+    """Runs a full collection that frees no dead cycle, and returns what it would have freed."""
+    flags, start = gc.get_debug(), len(gc.garbage)
+    gc.set_debug(flags | gc.DEBUG_SAVEALL)
+    gc.collect()
+    gc.set_debug(flags)
+    dead = gc.garbage[start:]
+    del gc.garbage[start:]
+    return dead
+
+
+def full_collections() -> int:
+    return int(gc.get_stats()[-1]["collections"])
 
 
 def frozen_count() -> int:

@@ -72,14 +72,9 @@ def leaves_gpu_garbage(turn: Callable[[], Any]) -> bool:
     """Runs one turn, and returns whether it left GPU memory in a dead cycle. No census is needed for that."""
     if not any(name in sys.modules for name in PACKAGES):
         return False
-    flags, start = gc.get_debug(), len(gc.garbage)
     with collector.postponed():
         turn()
-        gc.set_debug(flags | gc.DEBUG_SAVEALL)
-        gc.collect()
-        gc.set_debug(flags)
-    dead = gc.garbage[start:]
-    del gc.garbage[start:]
+        dead = collector.garbage()
     layouts = Layouts()
     nearby = dead + [held for held in gc.get_referents(*dead) if not gc.is_tracked(held)]
     return any(layouts.weigh(value).device for value in nearby)

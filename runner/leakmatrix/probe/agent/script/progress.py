@@ -15,6 +15,8 @@ class Progress:
     def __init__(self, seconds: float) -> None:
         self.started = seconds
         self.has_grown = False
+        self.was_collected = False
+        """Garbage has been collected since its first turn, so none is left of what ran before it."""
         self.next_window = 0
         """The turn from which it may have its next window. It is 0 before the first."""
         self._next_sample = 0

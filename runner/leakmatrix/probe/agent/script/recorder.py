@@ -62,6 +62,8 @@ class Recorder:
         self._own_s = self._own_cpu_s = self._last_loop_at = 0.0
         self._own_heap = 0
         """What the agent's windows hold, or have left behind."""
+        self._collections_before_loop = 0
+        """A program that has turned its collector off may still call gc.collect() in its loop."""
 
     def start(self) -> None:
         """A process that the probe is not loaded into is left alone."""
@@ -116,9 +118,12 @@ class Recorder:
         except Exception:
             pass
         finally:
-            self._probe.leakmatrix_line(0)
-            if self._window and self._window.due and self._window.marker is marker:
-                marker.due = min(marker.due, self._window.due)
+            if self._window and self._window.due:
+                self._window.name_line(frame)  # From Python 3.12, this line's own event has come already.
+                if self._window.marker is marker:
+                    marker.due = min(marker.due, self._window.due)
+            else:
+                self._probe.leakmatrix_line(0)
             self._own_s += time.monotonic() - started
             self._own_cpu_s += time.process_time() - cpu
             self._busy.release()
@@ -128,6 +133,7 @@ class Recorder:
         seconds, window = now - self._own_s, self._window
         if marker not in self._progress:
             self._progress[marker] = Progress(seconds)
+            self._collections_before_loop = collector.full_collections()
             self._log.write(
                 "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
             )
@@ -136,7 +142,7 @@ class Recorder:
         if own_window and own_window.is_settling:  # The search watches these turns, and takes memory for it.
             if marker.turns >= own_window.due:
                 own_window.advance(frame)
-                self._own_heap += self._ledger()[HEAP] - self._heap_after_settling
+                self._own_heap += self._settled_heap() - self._heap_after_settling
             return
         progress.note(self._ledger())
         is_growing = False
@@ -171,8 +177,8 @@ class Recorder:
 
     def _sample(self, marker: Marker, progress: Progress, now: float, cpu: float) -> bool:
         """Logs a sample, and returns whether this turn shows that the loop is growing."""
-        if progress.has_grown:
-            self._collect_garbage()
+        if progress.has_grown or not (progress.was_collected or marker.function):
+            progress.was_collected |= self._collect_garbage()
         self._clear_type_cache()
         ledger, in_pools = self._ledger(), pools.read()
         handles = [len(os.listdir("/proc/self/" + folder)) for folder in ("fd", "task")]
@@ -194,27 +200,49 @@ class Recorder:
         pooled = sum(level.get("live") or level.get("reserved") or 0 for level in in_pools)
         return progress.is_growing(marker.turns, [*floors, *handles, pooled])
 
-    def _collect_garbage(self) -> None:
-        """Garbage is no leak, unless the program has turned its collector off."""
+    def _collect_garbage(self) -> bool:
+        """Returns whether it collected. Garbage is no leak, unless the program's collector is off."""
         started = time.monotonic()
-        if started >= self._next_collection and collector.is_collecting():
-            gc.collect()
-            self._next_collection = started + (time.monotonic() - started) / _COLLECTING_SHARE
+        if started < self._next_collection or not collector.is_collecting():
+            return False
+        gc.collect()
+        self._next_collection = started + (time.monotonic() - started) / _COLLECTING_SHARE
+        return True
 
-    def _as_own_heap(self, action: Callable[[FrameType], object], frame: FrameType) -> None:
-        heap = self._ledger()[HEAP]
+    def _settled_heap(self) -> int:
+        """Empties Python's free lists and caches first, or a later sample would, and read that as a fall.
+
+        A search leaves some 60 kB of tuples in them. Garbage stays, since the search reports on it.
+        """
+        if collector.is_collecting() or collector.full_collections() > self._collections_before_loop:
+            collector.garbage()
+        self._clear_type_cache()
+        return self._ledger()[HEAP]
+
+    def _as_own_heap(self, action: Callable[[FrameType], object], frame: FrameType) -> int:
+        """Leaves what the action takes or frees out of all later levels, and returns the program's heap."""
+        heap = self._settled_heap()
         action(frame)
-        self._own_heap += self._ledger()[HEAP] - heap
+        self._own_heap += self._settled_heap() - heap
+        return heap
+
+    def _on_overdue(self, frame: FrameType) -> None:
+        if self._window and self._window.due and self._busy.acquire(False):
+            try:
+                self._as_own_heap(self._window.close, frame)
+            finally:
+                self._busy.release()
 
     def _open_window(self, marker: Marker, progress: Progress, frame: FrameType, seconds: float) -> None:
         if self._window and self._window.due:
             self._as_own_heap(self._window.close, frame)
         progress.next_window = marker.turns * _WINDOW_SPACING
         turn_s = (seconds - progress.started) / (marker.turns - 2)
-        self._window = Window(marker, turn_s, self._markers, self._hooks, self._probe, self._log)
+        self._window = Window(
+            marker, turn_s, self._markers, self._hooks, self._probe, self._log, self._on_overdue
+        )
         expected = progress.heap_per_turn(marker.turns) * (self._window.due - marker.turns)
-        self._heap_after_settling = self._ledger()[HEAP] + int(expected)
-        self._as_own_heap(self._window.open, frame)
+        self._heap_after_settling = self._as_own_heap(self._window.open, frame) + int(expected)
 
     def _is_worth_a_window(self, marker: Marker, progress: Progress, seconds: float) -> bool:
         elapsed = seconds - progress.started

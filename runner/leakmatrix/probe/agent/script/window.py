@@ -2,7 +2,7 @@
 
 import time
 from types import FrameType
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, Optional, Tuple
 
 from .. import holders, pools
 from .hooks import Hooks
@@ -29,9 +29,17 @@ _lines: Dict[Tuple[str, int], int] = {}
 
 class Window:
     def __init__(
-        self, marker: Marker, turn_s: float, markers: Markers, hooks: Hooks, probe: Any, log: Log
+        self,
+        marker: Marker,
+        turn_s: float,
+        markers: Markers,
+        hooks: Hooks,
+        probe: Any,
+        log: Log,
+        on_overdue: Callable[[FrameType], None],
     ) -> None:
-        self.marker = marker
+        """`on_overdue` is called when the loop seems to have ended inside the window, and must close it."""
+        self.marker, self._on_overdue = marker, on_overdue
         self._markers, self._hooks, self._probe, self._log = markers, hooks, probe, log
         self._turn_s, self._opened_at = turn_s, marker.turns
         self._length = max(_MIN_TURNS, int(min(marker.turns * _SHARE_OF_LOOP, _SECONDS / turn_s)))
@@ -79,7 +87,6 @@ class Window:
         return time.monotonic() - since > slack_s + _OVERDUE_FACTOR * self._turn_s
 
     def _on_event(self, frame: FrameType, event: str) -> None:
-        """Tells the probe which of the user's lines is running."""
         if self._search and self.is_settling:
             started = time.monotonic()
             self._search.watch(frame, event)
@@ -87,9 +94,12 @@ class Window:
         if event == "call":
             return
         if self.is_overdue():
-            self.close(frame)
+            self._on_overdue(frame)
             return
-        own: Optional[FrameType] = frame.f_back if event == "return" else frame
+        self.name_line(frame.f_back if event == "return" else frame)
+
+    def name_line(self, own: Optional[FrameType]) -> None:
+        """Tells the probe which of the user's lines is running."""
         while own and not self._markers.is_own(own):
             own = own.f_back
         place = (own.f_code.co_filename, own.f_lineno or 0) if own else None
