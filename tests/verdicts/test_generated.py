@@ -5,11 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from leakmatrix.measurements.leak.readings import scale_of
 from leakmatrix.measurements.leak.trend import Scale, read_trend
 from tests.verdicts.simulation import ITERATIONS as I
 from tests.verdicts.simulation import LONGEST, verdict
 
 MIB = 1 << 20
+HEAP = scale_of("ledger", "heap")
 
 
 def size(chance):
@@ -125,6 +127,25 @@ def test_one_high_last_sample_is_a_jump_only_if_it_is_a_new_level():
     tooth_then_floors = [(x, x % 10 * MIB * (x < 20)) for x in range(64)]
     kinds = [read_trend([*tooth_then_floors, (64, last * MIB)], Scale(3, 1)).kind for last in (5, 50)]
     assert kinds == ["flat", "levelled"]
+
+
+def beside_threads(chance, rate):
+    """A script's 3,000 turns, sampled while two other threads may each hold 70 kB for a turn of their own."""
+    turns = np.unique(np.geomspace(1, 3000, 200).astype(int))
+    others = chance.binomial(2, 0.25, len(turns)) * 70_000 + chance.integers(6000, size=len(turns))
+    return read_trend(list(zip(turns.tolist(), (rate * turns + others).tolist(), strict=True)), HEAP)
+
+
+def test_a_small_leak_beside_other_threads_work_seldom_passes():
+    chance = np.random.default_rng(3)
+    kinds = Counter(beside_threads(chance, 50).kind for _ in range(300))
+    assert kinds["flat"] + kinds["levelled"] < 0.1 * 300, kinds
+
+
+def test_other_threads_work_alone_passes():
+    chance = np.random.default_rng(3)
+    kinds = Counter(beside_threads(chance, 0).kind for _ in range(300))
+    assert not kinds["growing"] and kinds["unsure"] < 0.02 * 300, kinds
 
 
 def test_clean_could_have_seen_the_leak_that_it_states():

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal
 
 SEGMENTS = 8
@@ -34,6 +34,9 @@ _EVEN_GAPS = 1.5
 """The gaps of a staircase differ by up to this, as each step is seen at the end of its window."""
 _MIN_KEPT_OF_A_STEP = 1 / 3
 """A series that gives back more than the rest of each step is a sawtooth."""
+_LINE_WIDTH, _LINE_SHARE = 1 / 16, 1 / 3
+"""A point is on a line within the first share of its rise, and the second share of the points must be.
+Churn that is as large as the rise puts about an eighth of them there."""
 _STIRRING_SHARE, _FAINT_SHARE = 1 / 3, 1 / 8
 """These shares of the smallest leak may become one in a longer loop; the second, if the rise is steady."""
 
@@ -203,6 +206,7 @@ def read_trend(points: Sequence[Point], scale: Scale) -> Trend:
         or (stairs if stairs and stairs.growth >= scale.smallest else None)
         or _doubling(points, scale)
         or _doubtful(half, scale)
+        or _returning_to_a_line(points, half, scale)
         or _passing(points, half, scale)
     )
     return replace(trend, limit=max(limit, trend.limit))
@@ -237,6 +241,26 @@ def _doubtful(half: _Stretch, scale: Scale) -> Trend | None:
     steps = half.never_falls and _is_rising(half, scale, 2)
     if steps or (half.line.t >= _SUSPECT_T and _is_rising(half, scale, 3)):
         return Trend("unsure", half.rate, half.rate * half.span, settled=False)
+    return None
+
+
+def _returning_to_a_line(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | None:
+    """Suspects a leak beside other threads' work, which leaves some stretches without a true trough.
+
+    Such a series jumps off a rising line and comes back to it, until its end. Churn now and then does
+    the same by chance, so this is never enough for a leak.
+    """
+    late = _between(points, points[-1][0] / 4, math.inf)
+    if half.never_falls or len(late) < SEGMENTS:
+        return None
+    for a, b in product(late[: SEGMENTS // 2], late[-2:]):
+        rate = (b[1] - a[1]) / (b[0] - a[0] or math.inf)
+        if rate * half.span < scale.smallest:
+            continue
+        width = _LINE_WIDTH * (b[1] - a[1])
+        near = [(x, y) for x, y in late if abs(y - a[1] - rate * (x - a[0])) <= width]
+        if len(near) >= max(SEGMENTS, _LINE_SHARE * len(late)):
+            return Trend("unsure", rate, rate * half.span, settled=False)
     return None
 
 
