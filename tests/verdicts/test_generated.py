@@ -129,6 +129,12 @@ def test_one_high_last_sample_is_a_jump_only_if_it_is_a_new_level():
     assert kinds == ["flat", "levelled"]
 
 
+@pytest.mark.parametrize(("creep", "kind"), [(0, "unsure"), (0.25, "unsure"), (50, "growing")])
+def test_a_creep_too_small_to_count_does_not_make_a_leak_of_two_steps(creep, kind):
+    points = [(x, creep * x + MIB * ((x > 2500) + (x > 3200))) for x in range(0, 4096, 64)]
+    assert read_trend(points, HEAP).kind == kind
+
+
 def beside_threads(chance, rate):
     """A script's 3,000 turns, sampled while two other threads may each hold 70 kB for a turn of their own."""
     turns = np.unique(np.geomspace(1, 3000, 200).astype(int))

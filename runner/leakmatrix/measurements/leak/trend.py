@@ -21,6 +21,8 @@ _OVERDUE = 2.5
 """A rise is overdue after this many times the longest wait so far. A vector that doubles needs over 2."""
 _AGREEING = 2
 """The quarter before the judged half confirms a rate if it is within this factor of it."""
+_CREEP_SHARE = 1 / 10
+"""A leak's three largest rises make up at most three quarters of its growth, so it leaves more than this."""
 _SLOWING_WITHIN, _SLOWING_SINCE = 0.8, 0.65
 """A cache that fills at random slows by these factors within the judged half, and since a quarter before."""
 
@@ -217,8 +219,14 @@ def _is_rising(half: _Stretch, scale: Scale, rises: int) -> bool:
     return enough and not _has_stopped(half.kept)
 
 
+def _is_a_few_steps(half: _Stretch, scale: Scale) -> bool:
+    """Returns whether all but a few of the rises are only a creep, which would be no leak by itself."""
+    sizes = sorted((size for _, size in _jumps(half.kept)), reverse=True)
+    return sum(sizes[MIN_RISES - 1 :]) < min(scale.smallest, _CREEP_SHARE * sum(sizes))
+
+
 def _steady(points: Sequence[Point], half: _Stretch, scale: Scale) -> Trend | None:
-    if not _is_rising(half, scale, MIN_RISES):
+    if not _is_rising(half, scale, MIN_RISES) or _is_a_few_steps(half, scale):
         return None
     line = fit(half.kept)
     rate, end = line.slope, points[-1][0]
