@@ -41,6 +41,7 @@ _IMPORTED_BESIDE_THE_CASE = (
     _STANDALONE / "sample.py",
     _STANDALONE / "script.py",
     _AGENT / "awaiting.py",
+    _AGENT / "closures.py",
     _AGENT / "collector.py",
     _AGENT / "script/markers.py",
 )

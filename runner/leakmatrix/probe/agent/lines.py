@@ -8,6 +8,8 @@ import sys
 import threading
 from typing import Any, Dict, Tuple
 
+from .closures import keeping_closures
+
 
 def name_lines(probe: Any, folder: str) -> None:
     """From now on, tells the probe which line of the case's own files each thread is on."""
@@ -18,6 +20,7 @@ def name_lines(probe: Any, folder: str) -> None:
     def is_own(frame: Any) -> bool:
         return bool(frame and frame.f_code.co_filename.startswith(folder + os.sep))
 
+    @keeping_closures
     def on_event(frame: Any, event: str, _: Any) -> Any:
         if event == "return":
             frame = frame.f_back

@@ -5,13 +5,15 @@ import importlib
 import sys
 import threading
 from types import FrameType
-from typing import Any
+from typing import Any, Callable
 
 SAMPLES_PER_DOUBLING = 10
 """The second half of a loop of any length then has about this many samples."""
 
 ask_for_sample = importlib.import_module("leakmatrix_sample").ask_for_sample
 markers = importlib.import_module("leakmatrix_markers")
+closures = importlib.import_module("leakmatrix_closures")
+keeping_closures: Callable[[Any], Callable[..., Any]] = closures.keeping_closures
 
 
 class TurnCounter:
@@ -24,6 +26,7 @@ class TurnCounter:
         self._turns, self._due, self._last_turn = 0, 1, last_turn
         self._turn_line = 0
 
+    @keeping_closures
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         file = frame.f_code.co_filename
         if not file.endswith(self._name) or not ("/" + self._markers.path(file)).endswith(self._end):
@@ -38,6 +41,7 @@ class TurnCounter:
             self._count()
         return None
 
+    @keeping_closures
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line" and frame.f_lineno == self._turn_line:
             self._count()

@@ -8,6 +8,7 @@ import time
 from typing import Any, Callable, Dict, List
 
 from .. import collector
+from ..closures import keeping_closures
 from . import Search
 from .contents import Finding
 from .frameworks import PACKAGES
@@ -25,6 +26,7 @@ _UNCOLLECTED_TURNS = 2
 
 
 def _watch_calls(search: Search, turn: Callable[[], Any], is_own_file: IsOwnFile) -> None:
+    @keeping_closures
     def on_event(frame: Any, event: str, _: Any) -> Any:
         return on_event if search.watch(frame, event) and is_own_file(frame.f_code.co_filename) else None
 

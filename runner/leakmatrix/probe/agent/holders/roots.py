@@ -5,6 +5,8 @@ import inspect
 import os
 import sys
 import types
+from functools import partial
+from operator import methodcaller
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Tuple
 
 from .objects import instance_dict, is_a, module_file, module_name, module_of, public_name
@@ -32,13 +34,17 @@ def is_own_class(cls: type, is_own_file: IsOwnFile) -> bool:
 
 def read_locals(frame: Any, is_this_thread: bool = True) -> Dict[str, Any]:
     """Returns a copy of a frame's variables."""
-    snapshot = frame.f_locals
-    copy = dict(snapshot) if frame.f_code.co_flags & inspect.CO_OPTIMIZED or type(snapshot) is dict else {}
-    # Before 3.13 the frame keeps the snapshot, and so keeps alive what the program goes on to delete.
-    # It can be emptied once the frame has been told not to copy it back, unless `locals()` shares it.
-    is_kept = (3, 11) <= sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED
-    if is_kept and is_this_thread and sys.getrefcount(snapshot) <= 3:
-        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
+    is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
+    if not (is_function and (3, 11) <= sys.version_info < (3, 13)):
+        return dict(frame.f_locals) if is_function or type(frame.f_locals) is dict else {}
+    # A traced frame would later write its snapshot back, over what other threads have assigned to its
+    # closure since. So that is done at once, and through map(), in which no other thread can run.
+    read = partial(getattr, frame, "f_locals")
+    write_back = partial(ctypes.pythonapi.PyFrame_LocalsToFast, ctypes.py_object(frame), 0)
+    snapshot, _ = map(methodcaller("__call__"), (read, write_back))
+    copy = dict(snapshot)
+    # The snapshot keeps alive what the program goes on to delete. It is emptied unless `locals()` shares it.
+    if is_this_thread and sys.getrefcount(snapshot) <= 3:
         snapshot.clear()
     return copy
 

@@ -5,6 +5,7 @@ import threading
 from types import CodeType, FrameType
 from typing import Any, Callable, Dict, List, Optional, Set
 
+from ..closures import keeping_closures
 from .markers import Marker, Markers
 
 _TOOL_ID = 4
@@ -57,6 +58,7 @@ class TraceHooks(Hooks):
         for own in self._own_frames(frame) if follower else ():
             own.f_trace = own.f_trace or self._line_tracer({})
 
+    @keeping_closures
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         if self._follower:
             self._follower(frame, event)
@@ -85,6 +87,7 @@ class _LineTracer:
     def __init__(self, hooks: TraceHooks, loops: Dict[int, Marker]) -> None:
         self._hooks, self._loops = hooks, loops
 
+    @keeping_closures
     def on_event(self, frame: FrameType, event: str, _: Any) -> Any:
         marker = self._loops.get(frame.f_lineno)
         if marker and event == "line":

@@ -1,0 +1,40 @@
+"""The agents must not change a variable that a program's threads share through a closure."""
+
+import pytest
+
+from tests.probe.test_turns import PYTHONS
+
+COUNTER = """import sys, threading
+sys.setswitchinterval(1e-5)
+kept = []
+def step(_, turns=200):
+    count, lock = 0, threading.Lock()
+    def work():
+        nonlocal count
+        for _ in range(turns):
+            kept.append(bytes(100))
+            with lock:
+                count += 1
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert count == 4 * turns, count
+if __name__ == "__main__":
+    step(None, 8000)
+"""
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_no_update_of_a_shared_counter_is_lost(run, write, python):
+    write("app.py", COUNTER)
+    matrix = {
+        "axes": {"stack": {"versions": {"own": {"python": python}}}},
+        "cases": [
+            {"name": "script", "command": [python, "app.py"], "gpu": False},
+            {"name": "steps", "path": "app.py", "gpu": False, "iterations": 64},
+        ],
+    }
+    for result in run(matrix).results:
+        assert result["status"] == "leak", result["reason"]
