@@ -87,6 +87,17 @@ def run(cli, write, tmp_path):
     return run_matrix
 
 
+@pytest.fixture
+def judge_script(run, write):
+    """Runs this source as a plain script, and returns its result."""
+
+    def judge(source, python=sys.executable):
+        write("app.py", source)
+        return run({"cases": [{"name": "app", "command": [python, "app.py"], "gpu": False}]}).one()
+
+    return judge
+
+
 @pytest.fixture(scope="session")
 def base_image():
     """An image with Python and g++. In CI a missing Docker fails the test; elsewhere it skips it."""

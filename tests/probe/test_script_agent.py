@@ -1,10 +1,11 @@
 """What the agent does inside a script must not show in that script's memory, or it hides small leaks."""
 
+import json
 from itertools import pairwise
 
 import pytest
 
-from tests.probe.test_turns import PYTHONS
+from tests.probe.test_turns import PYTHONS, watched
 
 SMALL_LEAK = """import gc, time
 {set_up}
@@ -34,17 +35,16 @@ for _ in range(10):
     kept.append(bytes(20_000))
     time.sleep(0.02)
 """
+# Each search of its many objects takes megabytes, which stay resident when they are freed.
+LARGE_HEAP = """import time
+table = [[number] for number in range(300_000)]
+kept = []
+for _ in range(400):
+    kept.append(bytes(300))
+    time.sleep(0.005)
+"""
 LARGEST_STEP = 8000
 """The interpreter keeps up to 5 kB when it first traces. A search's own objects take over 50 kB."""
-
-
-@pytest.fixture
-def judge(run, write):
-    def judge_script(source, python=PYTHONS[0]):
-        write("app.py", source)
-        return run({"cases": [{"name": "app", "command": [python, "app.py"], "gpu": False}]}).one()
-
-    return judge_script
 
 
 def largest_step(result, per_turn):
@@ -58,21 +58,40 @@ def largest_step(result, per_turn):
     ("python", "set_up", "turn"),
     [*((python, "", "") for python in PYTHONS), (PYTHONS[0], "gc.disable()", "gc.collect()")],
 )
-def test_a_small_leak_keeps_its_rate_and_line_through_the_search_for_its_holder(judge, python, set_up, turn):
-    result = judge(SMALL_LEAK.format(set_up=set_up, turn=turn), python)
+def test_a_small_leak_keeps_its_rate_and_line_through_the_search_for_its_holder(
+    judge_script, python, set_up, turn
+):
+    result = judge_script(SMALL_LEAK.format(set_up=set_up, turn=turn), python)
     assert largest_step(result, per_turn=350) < LARGEST_STEP
     (leak,) = result["leaks"]
     assert leak["per_iteration"] == pytest.approx(341, rel=0.15)
     assert (leak["holder"], leak["python_line"]) == ("app.kept (list)", "app.py:5: kept.append(bytes(300))")
 
 
-def test_a_search_that_outlasts_its_loop_leaves_no_step_in_the_next_loop(judge):
-    result = judge(BRIEF_LOOP_FIRST)
+def test_a_search_that_outlasts_its_loop_leaves_no_step_in_the_next_loop(judge_script):
+    result = judge_script(BRIEF_LOOP_FIRST)
     assert result["status"] == "clean" and "a turn of the loop at app.py:5" in result["reason"]
     assert largest_step(result, per_turn=0) < LARGEST_STEP
 
 
-def test_garbage_from_set_up_hides_no_leak_in_a_short_loop(judge):
-    result = judge(GARBAGE_FIRST)
+def test_garbage_from_set_up_hides_no_leak_in_a_short_loop(judge_script):
+    result = judge_script(GARBAGE_FIRST)
     assert result["status"] == "leak", result["reason"]
     assert result["leaks"][0]["per_iteration"] == pytest.approx(20_040, rel=0.05)
+
+
+def test_the_search_for_a_holder_leaves_no_step_in_resident_memory(run, write):
+    write("app.py", LARGE_HEAP)
+    ran = run({"cases": [{"path": "app.py", "gpu": False}]})
+    assert ran.one()["leaks"][0]["holder"] == "app.kept (list)"
+    (job,) = (ran.folder / "jobs").glob("app*.json")
+    (recording,) = json.loads(job.read_text())["samples"]["recordings"]
+    (loop,) = recording["activity"]["loops"]
+    held = loop["series"]["held"]
+    assert abs(held[-1] - held[0]) < 1 << 20
+
+
+@pytest.mark.slow
+def test_a_script_runs_to_its_end_after_its_supervisor_has_gone(write, tmp_path):
+    write("app.py", SMALL_LEAK.format(set_up="", turn="kept[-1] = bytes(3000)") + "print(len(kept))")
+    assert watched(PYTHONS[0], tmp_path, "app.py")[0] == "120\n"

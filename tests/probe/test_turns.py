@@ -77,7 +77,8 @@ def watched(python, folder, *arguments, path=()):
         "LEAKMATRIX_OWN_CODE": str(folder),
         "PYTHONPATH": os.pathsep.join([str(probe / "agent/boot"), *map(str, path)]),
     }
-    done = subprocess.run([python, "-B", *arguments], cwd=folder, env=env, capture_output=True, text=True)
+    command = [python, "-B", *arguments]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     lines, turns = {}, {}
     for log in (folder / "logs").glob("*.log"):

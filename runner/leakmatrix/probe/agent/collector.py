@@ -2,10 +2,14 @@
 
 import contextlib
 import gc
+import sys
 from typing import Any, Iterator, List
 
 _NEVER_REACHED = 1_000_000
 """Programs tune thresholds up to about 100,000. One this high is a way to turn a generation off."""
+
+clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
+"""That cache keeps up to 4,096 attribute names alive, which looks like a leak in a slow loop."""
 
 
 def is_collecting() -> bool:

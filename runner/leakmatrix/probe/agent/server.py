@@ -55,8 +55,7 @@ class _Agent:
             if self._samples <= _FROZEN_SAMPLES and hasattr(gc, "freeze"):
                 gc.freeze()
         levels = pools.read()
-        # It keeps up to 4,096 attribute names alive, which looks like a leak.
-        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+        collector.clear_type_cache()
         return levels
 
     def trace(self) -> None:

@@ -7,7 +7,7 @@ import gc
 import itertools
 import os
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from . import collector, holders, pools
 from .case import Case
@@ -39,9 +39,8 @@ class Watched(NamedTuple):
 
 def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
     step, tick = case.step, probe.leakmatrix_tick
-    # It keeps up to 4,096 attribute names alive, which looks like a leak in a slow loop.
-    clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
-    steps, untraced_steps, tracing, left_garbage = 0, 0, False, False
+    steps, left_garbage = 0, False
+    traced_from: Optional[int] = None
     for sample in itertools.count():
         # Garbage is no leak, but only in a program that would collect it.
         if collector.is_collecting():
@@ -50,12 +49,12 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
             if sample < _FROZEN_SAMPLES and hasattr(gc, "freeze"):
                 gc.freeze()
         send_levels(channel)
-        clear_type_cache()
+        collector.clear_type_cache()
         answer = probe.leakmatrix_sample(channel)
         if not answer:
             break
-        if answer == TRACING and not tracing:
-            tracing, untraced_steps = True, steps
+        if answer == TRACING and traced_from is None:
+            traced_from = steps
             pools.start_tracing(case.is_own_file)
             name_lines(probe, case.folder)
         step()
@@ -63,11 +62,11 @@ def watch_loop(probe: Any, channel: int, case: Case) -> Watched:
         while not tick():
             step()
             steps += 1
-    if tracing:  # Otherwise the process may go on to another test, which the supervisor may trace.
+    if traced_from is not None:  # Otherwise the process may go on to another test, which may be traced.
         sys.settrace(None)
         probe.leakmatrix_trace(0)
     save_lines(case.folder)
-    return Watched(steps, steps - untraced_steps if tracing else 0, left_garbage)
+    return Watched(steps, 0 if traced_from is None else steps - traced_from, left_garbage)
 
 
 def find_holders(channel: int, case: Case, watched: Watched) -> None:

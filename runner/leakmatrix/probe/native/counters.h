@@ -82,7 +82,7 @@ struct pool {
 struct process {
   i64 pid, serial, traits;
   i64 cupti;      // This is 0 before CUDA starts, 1 when the ledger is attached, else minus CUPTI's error.
-  i64 own_bytes;  // The probe's own tables take this much, all of it resident.
+  i64 own_bytes;  // The probe's own tables and the agent's searches take this much resident memory.
   i64 own_heap;   // CUPTI holds this much of the heap.
   i64 ticks, unwinding_ns, unwinding_cpu_ns;
   i64 tallies, pools;                     // This many of each are in use.

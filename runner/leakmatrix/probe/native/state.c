@@ -76,6 +76,9 @@ void reset_lock(void) { locked = is_holder_stuck = 0; }
 
 void publish_own_bytes(void) { self->own_bytes = own_bytes; }
 
+// An agent adds the resident memory that its own work has taken. Returns the new sum.
+EXPORT i64 leakmatrix_add_own_bytes(i64 bytes) { return self->own_bytes = ADD(own_bytes, bytes); }
+
 u64 whole_pages(size_t bytes) { return (bytes + getpagesize() - 1) & -(u64)getpagesize(); }
 
 // The memory is made resident at once, so that its size is exactly what it adds to the process's.

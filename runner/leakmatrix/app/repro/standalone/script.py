@@ -5,7 +5,7 @@ import importlib
 import sys
 import threading
 from types import FrameType
-from typing import Any, Callable
+from typing import Any
 
 SAMPLES_PER_DOUBLING = 10
 """The second half of a loop of any length then has about this many samples."""
@@ -13,7 +13,6 @@ SAMPLES_PER_DOUBLING = 10
 ask_for_sample = importlib.import_module("leakmatrix_sample").ask_for_sample
 markers = importlib.import_module("leakmatrix_markers")
 closures = importlib.import_module("leakmatrix_closures")
-keeping_closures: Callable[[Any], Callable[..., Any]] = closures.keeping_closures
 
 
 class TurnCounter:
@@ -26,7 +25,7 @@ class TurnCounter:
         self._turns, self._due, self._last_turn = 0, 1, last_turn
         self._turn_line = 0
 
-    @keeping_closures
+    @closures.keeping_closures  # type: ignore[untyped-decorator]
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         file = frame.f_code.co_filename
         if not file.endswith(self._name) or not ("/" + self._markers.path(file)).endswith(self._end):
@@ -41,7 +40,7 @@ class TurnCounter:
             self._count()
         return None
 
-    @keeping_closures
+    @closures.keeping_closures  # type: ignore[untyped-decorator]
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "line" and frame.f_lineno == self._turn_line:
             self._count()

@@ -66,7 +66,10 @@ def module_of(cls: type) -> str:
 
 
 def module_file(name: str) -> Optional[str]:
-    path = module_globals(name).get("__file__")
+    names = module_globals(name)
+    path = names.get("__file__")
+    if path is None and name == "__main__":  # Python removes it at a script's end, while its threads run on.
+        path = instance_dict(names.get("__loader__")).get("path")
     return path if type(path) is str else None
 
 

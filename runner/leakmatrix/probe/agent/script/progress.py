@@ -2,8 +2,8 @@
 
 from typing import List
 
-HEAP = 2
-"""This is the heap's place among the probe's levels."""
+from .barrier import Barrier
+from .levels import HEAP
 
 _SAMPLES_PER_DOUBLING = 24
 """Samples are then about 3% of the loop apart, as in a step case."""
@@ -12,8 +12,8 @@ _DOUBLINGS_KEPT = 3
 
 
 class Progress:
-    def __init__(self, seconds: float) -> None:
-        self.started = seconds
+    def __init__(self, seconds: float, barrier: Barrier) -> None:
+        self.started, self.barrier = seconds, barrier
         self.has_grown = False
         self.was_collected = False
         """Garbage has been collected since its first turn, so none is left of what ran before it."""
@@ -23,6 +23,7 @@ class Progress:
         self._floors: List[int] = []
         self._doublings: List[List[int]] = []
         """The levels at the last few powers of two."""
+        self._next_doubling = 0
 
     def note(self, levels: List[int]) -> None:
         self._floors = [*map(min, levels, self._floors or levels)]
@@ -38,9 +39,13 @@ class Progress:
         return floors
 
     def is_growing(self, turns: int, levels: List[int]) -> bool:
-        """Answers only at each power of two. A leak gains more in each doubling, and a warm-up less."""
-        if turns & (turns - 1):
+        """Answers only at each power of two, or just after it if other threads took that turn.
+
+        A leak gains more in each doubling, and a warm-up less.
+        """
+        if turns < self._next_doubling:
             return False
+        self._next_doubling = 1 << turns.bit_length()
         self._doublings = [*self._doublings, levels][-_DOUBLINGS_KEPT:]
         columns = zip(*self._doublings) if len(self._doublings) == _DOUBLINGS_KEPT else ()
         growing = any(0 < b - a <= c - b for a, b, c in columns)

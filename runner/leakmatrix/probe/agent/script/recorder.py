@@ -9,22 +9,20 @@ import sys
 import threading
 import time
 from types import FrameType
-from typing import Callable, Dict, List, Optional, Type
+from typing import Dict, Optional, Type
 
 from .. import collector, pools
+from .barrier import Barrier
 from .hooks import Hooks
+from .levels import Levels
 from .log import Log
 from .markers import Marker, Markers
-from .progress import HEAP, Progress
+from .progress import Progress
 from .window import Window
 
 _NEVER = 1 << 62
-_MAX_COLUMNS = 32
-"""This leaves room for all of the probe's levels."""
 _READINGS_PER_DOUBLING = 256
-"""A sample then has the lowest of ten readings, so that other threads' work in flight mostly drops out."""
-_FREE_LIST_LENGTH = 100
-"""Python keeps up to this many dead lists, dictionaries and floats for reuse."""
+"""A sample then has the lowest of ten readings, so that the work of other loops' threads mostly drops out."""
 AGENT_LINE = 1 << 30
 """The agent's own allocations carry this line, by which cell/scripts.py leaves them out."""
 _OUTER_TURNS = 16
@@ -48,29 +46,21 @@ class Recorder:
         self._folder, self._markers = folder, Markers(own_folder)
         self._hooks = hooks(self._markers, self._on_due, self._on_import)
         self._probe = ctypes.PyDLL(None)
-        self._levels = (ctypes.c_int64 * _MAX_COLUMNS)()
-        # It keeps up to 4,096 attribute names alive, which looks like a leak in a slow loop.
-        self._clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
-        self._begin_process()
 
     def _begin_process(self) -> None:
-        self._log = Log(self._folder)
+        self._log, self._levels = Log(self._folder), Levels(self._probe)
         self._busy = threading.Lock()
         self._progress: Dict[Marker, Progress] = {}
         self._window: Optional[Window] = None
         self._started, self._last_import, self._next_collection = time.monotonic(), 0.0, 0.0
         self._own_s = self._own_cpu_s = self._last_loop_at = 0.0
-        self._own_heap = 0
-        """What the agent's windows hold, or have left behind."""
-        self._collections_before_loop = 0
-        """A program that has turned its collector off may still call gc.collect() in its loop."""
 
     def start(self) -> None:
         """A process that the probe is not loaded into is left alone."""
         if hasattr(self._probe, "leakmatrix_trace"):
             self._probe.leakmatrix_trace(0)
             self._probe.leakmatrix_line(0)
-            self._ledger()  # ctypes allocates when it first looks a function up.
+            self._begin_process()
             self._log.write("import", at=time.monotonic())
             if hasattr(os, "register_at_fork"):
                 os.register_at_fork(after_in_child=self._after_fork)
@@ -104,58 +94,83 @@ class Recorder:
                 self._log.write("import", at=now)
 
     def _on_due(self, marker: Marker, frame: FrameType) -> None:
-        """No exception reaches the program. A sample that fails, as when descriptors run out, is left out."""
         if self._log.pid != os.getpid():
             self._after_fork()
+        progress = self._progress.get(marker)
+        if progress:
+            progress.barrier.arrive()
         if not marker.turns or not self._busy.acquire(False):
             return
-        started, cpu, turns = time.monotonic(), time.process_time(), marker.turns
-        marker.due = min(turns + max(1, turns // _READINGS_PER_DOUBLING), 1 << turns.bit_length())
+        try:
+            if progress and (progress.is_sample_due(marker.turns) or self._is_window_due(marker)):
+                progress.barrier.close(time.monotonic() - self._own_s - progress.started)
+            self._attend(marker, frame)
+        finally:
+            self._schedule(marker)
+            if progress:
+                progress.barrier.open()
+            self._busy.release()
+
+    def _window_on(self, marker: Marker) -> Optional[Window]:
+        window = self._window
+        return window if window and window.due and window.marker is marker else None
+
+    def _is_window_due(self, marker: Marker) -> bool:
+        window = self._window_on(marker)
+        return window is not None and marker.turns >= window.due
+
+    def _schedule(self, marker: Marker) -> None:
+        turns, window = marker.turns, self._window_on(marker)
+        reading = min(turns + max(1, turns // _READINGS_PER_DOUBLING), 1 << turns.bit_length())
+        marker.due = _NEVER if marker.is_retired else min(reading, window.due if window else _NEVER)
+
+    def _attend(self, marker: Marker, frame: FrameType) -> None:
+        """No exception reaches the program. A sample that fails, as when descriptors run out, is left out."""
+        started, cpu = time.monotonic(), time.process_time()
         try:
             self._probe.leakmatrix_line(AGENT_LINE)
-            if turns > 1:
+            if marker.turns > 1:
                 self._read(marker, frame, started, cpu)
         except Exception:
-            pass
+            if self._window and self._is_window_due(marker):  # Or each further turn would try it again.
+                with contextlib.suppress(Exception):
+                    self._window.close(frame)
         finally:
             if self._window and self._window.due:
                 self._window.name_line(frame)  # From Python 3.12, this line's own event has come already.
-                if self._window.marker is marker:
-                    marker.due = min(marker.due, self._window.due)
             else:
                 self._probe.leakmatrix_line(0)
             self._own_s += time.monotonic() - started
             self._own_cpu_s += time.process_time() - cpu
-            self._busy.release()
 
     def _read(self, marker: Marker, frame: FrameType, now: float, cpu: float) -> None:
         """Notes the lowest levels since the last sample, and does whatever else is due at this turn."""
-        seconds, window = now - self._own_s, self._window
+        seconds, levels, window = now - self._own_s, self._levels, self._window_on(marker)
         if marker not in self._progress:
-            self._progress[marker] = Progress(seconds)
-            self._collections_before_loop = collector.full_collections()
+            self._progress[marker] = Progress(seconds, Barrier(marker, self._markers))
+            levels.collections_before_loop = collector.full_collections()
             self._log.write(
                 "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
             )
         progress = self._progress[marker]
-        own_window = window if window and window.due and window.marker is marker else None
-        if own_window and own_window.is_settling:  # The search watches these turns, and takes memory for it.
-            if marker.turns >= own_window.due:
-                own_window.advance(frame)
-                self._own_heap += self._settled_heap() - self._heap_after_settling
+        if window and window.is_settling:  # The search watches these turns, and takes memory for it.
+            if marker.turns >= window.due:
+                window.advance(frame)
+                levels.own_heap += levels.settled_heap() - self._heap_after_settling
             return
-        progress.note(self._ledger())
+        progress.note(levels.read())
         is_growing = False
         if progress.is_sample_due(marker.turns):
             if self._is_nested(marker, frame):
-                marker.due, marker.is_retired = _NEVER, True
+                marker.is_retired = True
                 self._log.write("nested", marker=id(marker))
-                if own_window:
-                    self._as_own_heap(own_window.close, frame)
+                if window:
+                    self._close_window(frame)
                 return
             is_growing = self._sample(marker, progress, now, cpu)
-        if own_window and marker.turns >= own_window.due:
-            self._as_own_heap(own_window.advance, frame)
+        if window and marker.turns >= window.due:
+            with levels.as_own():
+                window.advance(frame)
         elif is_growing and self._is_worth_a_window(marker, progress, seconds):
             self._open_window(marker, progress, frame, seconds)
 
@@ -166,21 +181,12 @@ class Recorder:
             outer is not marker and outer.turns >= _OUTER_TURNS and not outer.is_retired for outer in around
         )
 
-    def _ledger(self) -> List[int]:
-        """Fills Python's free lists first, since their slow filling would look like growth."""
-        spare = [([index], {"key": 0.5 * index}) for index in range(_FREE_LIST_LENGTH)]
-        del spare
-        self._probe.leakmatrix_levels(self._levels)
-        levels: List[int] = self._levels[:]
-        levels[HEAP] -= self._own_heap
-        return levels
-
     def _sample(self, marker: Marker, progress: Progress, now: float, cpu: float) -> bool:
         """Logs a sample, and returns whether this turn shows that the loop is growing."""
         if progress.has_grown or not (progress.was_collected or marker.function):
             progress.was_collected |= self._collect_garbage()
-        self._clear_type_cache()
-        ledger, in_pools = self._ledger(), pools.read()
+        collector.clear_type_cache()
+        ledger, in_pools = self._levels.read(), pools.read()
         handles = [len(os.listdir("/proc/self/" + folder)) for folder in ("fd", "task")]
         floors = progress.take_floors(marker.turns, ledger)
         self._log.write(
@@ -209,40 +215,30 @@ class Recorder:
         self._next_collection = started + (time.monotonic() - started) / _COLLECTING_SHARE
         return True
 
-    def _settled_heap(self) -> int:
-        """Empties Python's free lists and caches first, or a later sample would, and read that as a fall.
-
-        A search leaves some 60 kB of tuples in them. Garbage stays, since the search reports on it.
-        """
-        if collector.is_collecting() or collector.full_collections() > self._collections_before_loop:
-            collector.garbage()
-        self._clear_type_cache()
-        return self._ledger()[HEAP]
-
-    def _as_own_heap(self, action: Callable[[FrameType], object], frame: FrameType) -> int:
-        """Leaves what the action takes or frees out of all later levels, and returns the program's heap."""
-        heap = self._settled_heap()
-        action(frame)
-        self._own_heap += self._settled_heap() - heap
-        return heap
+    def _close_window(self, frame: FrameType) -> None:
+        if self._window and self._window.due:
+            with self._levels.as_own():
+                self._window.close(frame)
 
     def _on_overdue(self, frame: FrameType) -> None:
-        if self._window and self._window.due and self._busy.acquire(False):
+        if self._busy.acquire(False):
             try:
-                self._as_own_heap(self._window.close, frame)
+                with contextlib.suppress(Exception):
+                    self._close_window(frame)
             finally:
                 self._busy.release()
 
     def _open_window(self, marker: Marker, progress: Progress, frame: FrameType, seconds: float) -> None:
-        if self._window and self._window.due:
-            self._as_own_heap(self._window.close, frame)
+        self._close_window(frame)
         progress.next_window = marker.turns * _WINDOW_SPACING
         turn_s = (seconds - progress.started) / (marker.turns - 2)
         self._window = Window(
             marker, turn_s, self._markers, self._hooks, self._probe, self._log, self._on_overdue
         )
         expected = progress.heap_per_turn(marker.turns) * (self._window.due - marker.turns)
-        self._heap_after_settling = self._as_own_heap(self._window.open, frame) + int(expected)
+        with self._levels.as_own() as heap:
+            self._heap_after_settling = heap + int(expected)
+            self._window.open(frame)
 
     def _is_worth_a_window(self, marker: Marker, progress: Progress, seconds: float) -> bool:
         elapsed = seconds - progress.started
