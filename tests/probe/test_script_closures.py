@@ -36,5 +36,8 @@ def test_no_update_of_a_shared_counter_is_lost(run, write, python):
             {"name": "steps", "path": "app.py", "gpu": False, "iterations": 64},
         ],
     }
-    for result in run(matrix).results:
+    ran = run(matrix)
+    for result in map(ran.one, ("script", "steps")):
         assert result["status"] == "leak", result["reason"]
+    # It keeps 141 B a turn. What threads keep while the agent works must not pass for the agent's own.
+    assert ran.one("script")["leaks"][0]["per_iteration"] > 120

@@ -21,9 +21,9 @@ OWN_LOOP = "for number in range(300):\n        turn(number)"
 LIBRARYS_LOOP = "any(map(turn, range(300)))"
 ONE_IS_STUCK = """import threading, time
 def work(is_stuck):
-    for _ in range(2000):
+    for number in range(2000):
         time.sleep(0.0002)
-        is_stuck and threading.Event().wait()
+        is_stuck and number == 10 and threading.Event().wait()
 threading.Thread(target=work, args=(True,), daemon=True).start()
 started = time.monotonic()
 work(False)

@@ -17,13 +17,10 @@ def keeping_closures(trace: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps a trace function or method, so that the copy is made anew just before it is written back."""
 
     def guarded(*arguments: Any) -> Any:
-        frame = arguments[-3]
-        if not (frame.f_code.co_freevars or frame.f_code.co_cellvars):
-            return trace(*arguments)
-        # Python may switch threads after a call, but not between a plain assignment and a return.
-        _refresh: Any = _CallWhenDropped(getattr, frame, "f_locals")
-        result = trace(*arguments)
-        _refresh = None
+        frame, result = arguments[-3], trace(*arguments)
+        if frame.f_code.co_freevars or frame.f_code.co_cellvars:
+            # Python may switch threads after a call, but not between dropping its value and a return.
+            _CallWhenDropped(getattr, frame, "f_locals")
         return result
 
     return guarded if sys.version_info < (3, 11) else trace

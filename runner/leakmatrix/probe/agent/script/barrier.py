@@ -42,19 +42,20 @@ class Barrier:
                 gate.release()
 
     def close(self, loop_s: float) -> None:
-        """Returns when no thread is in the middle of a turn, or when one is late. The loop ran `loop_s`."""
-        marker = self._marker
-        # Without the GIL, reading another thread's frames may crash (python/cpython#152355).
-        is_safe = getattr(sys, "_is_gil_enabled", lambda: True)()
-        is_repeated = not marker.function or marker.turns >= _MIN_CALLS
-        is_affordable = self._futile_s < _FUTILE_ALLOWANCE_S + _FUTILE_SHARE * loop_s
-        if not (self._is_shared and is_repeated and is_safe and is_affordable):
-            return
+        """Holds the threads that arrive, and waits for the others if it may. The loop has run `loop_s`."""
         self._gate = allocate_lock()  # Some threads may not yet have passed the last one.
         self._gate.acquire()
-        self._arrived, marker.due = {get_ident()}, 0
+        self._arrived, self._marker.due = {get_ident()}, 0
+        # Without the GIL, reading another thread's frames may crash (python/cpython#152355).
+        is_safe = getattr(sys, "_is_gil_enabled", lambda: True)()
+        is_repeated = not self._marker.function or self._marker.turns >= _MIN_CALLS
+        is_affordable = self._futile_s < _FUTILE_ALLOWANCE_S + _FUTILE_SHARE * loop_s
+        if self._is_shared and is_repeated and is_safe and is_affordable:
+            self._await_others(loop_s)
+
+    def _await_others(self, loop_s: float) -> None:
         started, missing = time.monotonic(), self._count_missing()
-        turn_s = (missing + len(self._arrived)) * loop_s / marker.turns
+        turn_s = (missing + len(self._arrived)) * loop_s / self._marker.turns
         deadline = started + min(_SLACK_S + _TURNS_AWAITED * turn_s, _MAX_WAIT_S)
         while missing and time.monotonic() < deadline:
             _sleep(_POLL_S)

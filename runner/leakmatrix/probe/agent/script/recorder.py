@@ -102,9 +102,11 @@ class Recorder:
         if not marker.turns or not self._busy.acquire(False):
             return
         try:
-            if progress and (progress.is_sample_due(marker.turns) or self._is_window_due(marker)):
+            # This is decided once, since other threads go on counting turns until the barrier is closed.
+            is_pause = not progress or progress.is_sample_due(marker.turns) or self._is_window_due(marker)
+            if progress and is_pause:
                 progress.barrier.close(time.monotonic() - self._own_s - progress.started)
-            self._attend(marker, frame)
+            self._attend(marker, frame, is_pause)
         finally:
             self._schedule(marker)
             if progress:
@@ -124,13 +126,17 @@ class Recorder:
         reading = min(turns + max(1, turns // _READINGS_PER_DOUBLING), 1 << turns.bit_length())
         marker.due = _NEVER if marker.is_retired else min(reading, window.due if window else _NEVER)
 
-    def _attend(self, marker: Marker, frame: FrameType) -> None:
+    def _attend(self, marker: Marker, frame: FrameType, is_pause: bool) -> None:
         """No exception reaches the program. A sample that fails, as when descriptors run out, is left out."""
         started, cpu = time.monotonic(), time.process_time()
         try:
             self._probe.leakmatrix_line(AGENT_LINE)
             if marker.turns > 1:
-                self._read(marker, frame, started, cpu)
+                progress, window = self._progress_of(marker, started), self._window_on(marker)
+                if not (window and window.is_settling):  # The search takes memory while it watches turns.
+                    progress.note(self._levels.read())
+                if is_pause:
+                    self._use_pause(marker, progress, frame, started, cpu)
         except Exception:
             if self._window and self._is_window_due(marker):  # Or each further turn would try it again.
                 with contextlib.suppress(Exception):
@@ -143,22 +149,25 @@ class Recorder:
             self._own_s += time.monotonic() - started
             self._own_cpu_s += time.process_time() - cpu
 
-    def _read(self, marker: Marker, frame: FrameType, now: float, cpu: float) -> None:
-        """Notes the lowest levels since the last sample, and does whatever else is due at this turn."""
-        seconds, levels, window = now - self._own_s, self._levels, self._window_on(marker)
+    def _progress_of(self, marker: Marker, now: float) -> Progress:
         if marker not in self._progress:
-            self._progress[marker] = Progress(seconds, Barrier(marker, self._markers))
-            levels.collections_before_loop = collector.full_collections()
+            self._progress[marker] = Progress(now - self._own_s, Barrier(marker, self._markers))
+            self._levels.collections_before_loop = collector.full_collections()
             self._log.write(
                 "marker", marker=id(marker), file=marker.file, line=marker.line, function=marker.function
             )
-        progress = self._progress[marker]
-        if window and window.is_settling:  # The search watches these turns, and takes memory for it.
+        return self._progress[marker]
+
+    def _use_pause(
+        self, marker: Marker, progress: Progress, frame: FrameType, now: float, cpu: float
+    ) -> None:
+        """Takes a sample, and opens or advances a window, as far as these are due at this turn."""
+        seconds, levels, window = now - self._own_s, self._levels, self._window_on(marker)
+        if window and window.is_settling:
             if marker.turns >= window.due:
                 window.advance(frame)
                 levels.own_heap += levels.settled_heap() - self._heap_after_settling
             return
-        progress.note(levels.read())
         is_growing = False
         if progress.is_sample_due(marker.turns):
             if self._is_nested(marker, frame):
