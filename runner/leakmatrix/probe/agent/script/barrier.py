@@ -32,14 +32,16 @@ class Barrier:
         self._arrived: Set[int] = set()
         """These threads stand at the marker. It is empty while the barrier is open."""
 
-    def arrive(self) -> None:
-        """Holds this thread while the barrier is closed."""
+    def arrive(self) -> bool:
+        """Holds this thread while the barrier is closed, and returns whether it was."""
         thread, gate, arrived = get_ident(), self._gate, self._arrived
         self._is_shared |= thread != self._first_thread
-        if arrived and thread not in arrived:
-            arrived.add(thread)
-            if gate.acquire(timeout=_MAX_HOLD_S):
-                gate.release()
+        if not arrived or thread in arrived:
+            return False
+        arrived.add(thread)
+        if gate.acquire(timeout=_MAX_HOLD_S):
+            gate.release()
+        return True
 
     def close(self, loop_s: float) -> None:
         """Holds the threads that arrive, and waits for the others if it may. The loop has run `loop_s`."""

@@ -97,9 +97,9 @@ class Recorder:
         if self._log.pid != os.getpid():
             self._after_fork()
         progress = self._progress.get(marker)
-        if progress:
-            progress.barrier.arrive()
-        if not marker.turns or not self._busy.acquire(False):
+        if progress and progress.barrier.arrive():  # The thread that closed it has attended to this turn.
+            return
+        if not marker.turns or marker.is_retired or not self._busy.acquire(False):
             return
         try:
             # This is decided once, since other threads go on counting turns until the barrier is closed.
