@@ -39,9 +39,20 @@ for _ in range(10):
 LARGE_HEAP = """import time
 table = [[number] for number in range(300_000)]
 kept = []
+time.sleep(0.5)
 for _ in range(400):
     kept.append(bytes(300))
     time.sleep(0.005)
+"""
+# Its last turn is one that is sampled, and it then gives back all that it kept.
+ENDS_AT_A_SAMPLE = """import os, time
+file = os.memfd_create("frames")
+frame = bytes(100_000)
+for number in range(1, 257):
+    written = os.write(file, frame)
+    time.sleep(0.005 * (number < 256))
+os.close(file)
+time.sleep(0.2)
 """
 LARGEST_STEP = 8000
 """The interpreter keeps up to 5 kB when it first traces. A search's own objects take over 50 kB."""
@@ -87,8 +98,15 @@ def test_the_search_for_a_holder_leaves_no_step_in_resident_memory(run, write):
     (job,) = (ran.folder / "jobs").glob("app*.json")
     (recording,) = json.loads(job.read_text())["samples"]["recordings"]
     (loop,) = recording["activity"]["loops"]
-    held = loop["series"]["held"]
-    assert abs(held[-1] - held[0]) < 1 << 20
+    held = dict(zip(loop["series"]["x"], loop["series"]["held"], strict=True))
+    before_any_search, after_all = held[16], held[max(held)]
+    assert abs(after_all - before_any_search) < 1 << 20
+
+
+def test_what_a_script_frees_just_after_its_loop_hides_no_leak_of_resident_memory(judge_script):
+    result = judge_script(ENDS_AT_A_SAMPLE)
+    assert result["status"] == "leak", result["reason"]
+    assert result["leaks"][0]["per_iteration"] == pytest.approx(100_000, rel=0.15)
 
 
 @pytest.mark.slow

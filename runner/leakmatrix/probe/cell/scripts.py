@@ -7,7 +7,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from . import procfs
 from .block_log import BlockLogger
-from .counters import COUNTED, RESOURCES, Site
+from .counters import COUNTED, RESOURCES, Process, Site
 from .messages import resources, samples
 from .pools import PoolTable
 from .sampler import Sampler
@@ -30,11 +30,11 @@ Snapshot = Tuple[int, Dict[int, Tuple[int, int]]]
 
 
 class _Polled(NamedTuple):
-    at: float
-    device: Optional[int]
-    resident: Optional[int]
-    held: Optional[int]
-    capacity: Optional[int]
+    at: float = 0
+    device: Optional[int] = None
+    resident: Optional[int] = None
+    held: Optional[int] = None
+    capacity: Optional[int] = None
 
 
 class _Marker:
@@ -60,6 +60,8 @@ class ScriptLogs:
         self._blocks = blocks
         self._logs: Dict[str, _Log] = {}
         self._imports: List[float] = []
+        self._polled: Dict[int, _Polled] = {}
+        """Each process's readings at the poll before. A later one may show a loop's wind-down."""
 
     @property
     def pids(self) -> List[int]:
@@ -78,6 +80,9 @@ class ScriptLogs:
                 for line in lines:
                     log.offset += len(line) + 1
                     self._take(log, *json.loads(line.decode()))
+        self._polled = {
+            process.pid: self._read(process) for process in self._sampler.counters.living().values()
+        }
 
     def _take(self, log: _Log, kind: str, fields: Dict[str, Any]) -> None:
         marker = log.markers.get(fields.get("marker", 0))
@@ -100,20 +105,19 @@ class ScriptLogs:
                 self._blocks.stop()
             os.makedirs(log.path + ".seen", exist_ok=True)
         elif kind == "sample" and marker:
-            marker.rows.append(dict(fields, polled=self._polled(log.pid)))
+            marker.rows.append(dict(fields, polled=self._polled.get(log.pid, _Polled())))
         elif kind == "window" and marker:
             marker.window = fields, log.snapshots
             with open(self._blocks.lines_path, "w") as file:
                 file.writelines(json.dumps(self._line(*place)) + "\n" for place in fields["lines"])
 
-    def _polled(self, pid: int) -> _Polled:
-        """Returns the supervisor's last readings, which are at most one pause older than the agent's."""
+    def _read(self, process: Process) -> _Polled:
+        """Returns the supervisor's last readings of a process."""
         sampler = self._sampler
-        process = next((p for p in sampler.counters.living().values() if p.pid == pid), None)
-        weight = sampler.histories[process.serial].latest if process else None
+        weight = sampler.histories[process.serial].latest
         device = sampler.gauge.get("device", [None])[-1]
-        if not process or not weight:
-            return _Polled(sampler.x[-1], device, None, None, None)
+        if not weight:
+            return _Polled(sampler.x[-1], device)
         resident = weight.held - process.host_memory() - process.own_heap
         return _Polled(sampler.x[-1], device, resident, weight.held, weight.capacity)
 
