@@ -36,12 +36,13 @@ for _ in range(10):
     time.sleep(0.02)
 """
 # Each search of its many objects takes megabytes, which stay resident when they are freed.
-LARGE_HEAP = """import time
+LARGE_HEAP = """import ctypes, time
 table = [[number] for number in range(300_000)]
-kept = []
+kept, libc = [], ctypes.CDLL(None)
 time.sleep(0.5)
-for _ in range(400):
+for number in range(400):
     kept.append(bytes(300))
+    {turn}
     time.sleep(0.005)
 """
 # Its last turn is one that is sampled, and it then gives back all that it kept.
@@ -91,8 +92,9 @@ def test_garbage_from_set_up_hides_no_leak_in_a_short_loop(judge_script):
     assert result["leaks"][0]["per_iteration"] == pytest.approx(20_040, rel=0.05)
 
 
-def test_the_search_for_a_holder_leaves_no_step_in_resident_memory(run, write):
-    write("app.py", LARGE_HEAP)
+@pytest.mark.parametrize("turn", ["", "number == 350 and libc.malloc_trim(0)"], ids=["kept", "given back"])
+def test_the_search_for_a_holder_leaves_no_step_in_resident_memory(run, write, turn):
+    write("app.py", LARGE_HEAP.format(turn=turn))
     ran = run({"cases": [{"path": "app.py", "gpu": False}]})
     assert ran.one()["leaks"][0]["holder"] == "app.kept (list)"
     (job,) = (ran.folder / "jobs").glob("app*.json")

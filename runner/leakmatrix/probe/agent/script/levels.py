@@ -23,6 +23,8 @@ class Levels:
         probe.leakmatrix_add_own_bytes.restype = ctypes.c_int64
         self.own_heap = 0
         """What the agent's windows hold, or have left behind."""
+        self._own_resident = 0
+        self._resident_before_own_work = 0
         self.collections_before_loop = 0
         """A program that has turned its collector off may still call gc.collect() in its loop."""
         self.read()  # ctypes allocates when it first looks a function up.
@@ -52,13 +54,24 @@ class Levels:
             resident, shared = map(int, file.read().split()[1:3])
         return (resident - shared) * os.sysconf("SC_PAGE_SIZE") - int(self._probe.leakmatrix_add_own_bytes(0))
 
+    def _set_own_resident(self, amount: int) -> None:
+        self._probe.leakmatrix_add_own_bytes(amount - self._own_resident)
+        self._own_resident = amount
+
+    def allow_for_trimming(self) -> None:
+        """Takes a new low for malloc giving back what a search freed, which any later free may cause."""
+        if self._own_resident > 0:
+            fall = max(0, self._resident_before_own_work - self._resident())
+            self._set_own_resident(max(0, self._own_resident - fall))
+
     @contextlib.contextmanager
     def as_own(self) -> Iterator[int]:
         """Leaves what is taken or freed inside out of all later levels, and yields the program's heap.
 
         The megabytes that a search frees stay resident, in the malloc arena of each thread that ran one.
         """
-        resident, heap = self._resident(), self.settled_heap()
+        self._resident_before_own_work, heap = self._resident(), self.settled_heap()
+        self._set_own_resident(0)  # A reading meanwhile is then too high, which hides no leak.
         yield heap
         self.own_heap += self.settled_heap() - heap
-        self._probe.leakmatrix_add_own_bytes(self._resident() - resident)
+        self._set_own_resident(self._resident() - self._resident_before_own_work)

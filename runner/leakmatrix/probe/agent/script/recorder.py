@@ -135,6 +135,7 @@ class Recorder:
                 progress, window = self._progress_of(marker, started), self._window_on(marker)
                 if not (window and window.is_settling):  # The search takes memory while it watches turns.
                     progress.note(self._levels.read())
+                    self._levels.allow_for_trimming()
                 if is_pause:
                     self._use_pause(marker, progress, frame, started, cpu)
         except Exception:
