@@ -1,6 +1,7 @@
 """What the agent does inside a script must not show in that script's memory, or it hides small leaks."""
 
 import json
+import sys
 from itertools import pairwise
 
 import pytest
@@ -54,6 +55,16 @@ for number in range(1, 257):
     time.sleep(0.005 * (number < 256))
 os.close(file)
 time.sleep(0.2)
+"""
+DEFINES_BY_EXEC = """import time
+kept = []
+def main():
+    exec("scale = 3")
+    for _ in range(120):
+        kept.append(bytes(3000))
+        time.sleep(0.001)
+    assert eval("scale") == 3
+main()
 """
 LARGEST_STEP = 8000
 """The interpreter keeps up to 5 kB when it first traces. A search's own objects take over 50 kB."""
@@ -109,6 +120,12 @@ def test_what_a_script_frees_just_after_its_loop_hides_no_leak_of_resident_memor
     result = judge_script(ENDS_AT_A_SAMPLE)
     assert result["status"] == "leak", result["reason"]
     assert result["leaks"][0]["per_iteration"] == pytest.approx(100_000, rel=0.15)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="exec no longer defines a function's variables")
+def test_the_search_for_a_holder_leaves_a_function_what_exec_has_defined(judge_script):
+    result = judge_script(DEFINES_BY_EXEC)
+    assert result["status"] == "leak", result["reason"]
 
 
 @pytest.mark.slow

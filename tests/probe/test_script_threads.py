@@ -19,6 +19,18 @@ for _ in range(3):
 """
 OWN_LOOP = "for number in range(300):\n        turn(number)"
 LIBRARYS_LOOP = "any(map(turn, range(300)))"
+HOLDS_A_PICTURE = """import threading, time
+kept, ready = [], threading.Barrier(3)
+def work():
+    picture = bytearray(2_000_000)
+    ready.wait()
+    for number in range(300):
+        picture = bytearray(2_000_000)
+        time.sleep(0.002)
+        kept.append(bytes(400))
+for _ in range(3):
+    threading.Thread(target=work).start()
+"""
 ONE_IS_STUCK = """import threading, time
 def work(is_stuck):
     for number in range(2000):
@@ -46,6 +58,14 @@ def test_the_same_threads_without_the_leak_pass_with_a_limit_below_it(judge_scri
     result = judge_script(WORKERS.format(keep="", loop=OWN_LOOP))
     assert result["status"] in PASSING, result["reason"]
     assert result["limits"]["heap"] < RATE
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_search_for_a_holder_keeps_no_variable_of_another_thread_alive(judge_script, python):
+    result = judge_script(HOLDS_A_PICTURE, python)
+    assert result["leaks"][0]["holder"] == "app.kept (list)"
+    (heap,) = (curve["y"] for curve in result["curves"] if curve["resource"] == "heap")
+    assert max(heap) - heap[0] < 1_000_000  # The leak itself comes to 400 kB.
 
 
 def test_a_thread_that_never_ends_its_turn_holds_up_the_others_only_briefly(judge_script):

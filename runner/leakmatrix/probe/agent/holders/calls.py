@@ -17,8 +17,9 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .layouts import Layouts
 from .objects import is_a, module_of
-from .roots import IsOwnFile, read_locals
+from .roots import IsOwnFile
 from .unreached import outside_references
+from .variables import read_locals
 
 _MAX_OBJECTS = 512
 """A call's arguments lie near the variables, so this many of the nearest objects are enough."""

@@ -7,7 +7,8 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 from .growth import CONTAINERS, LRU_CACHE
 from .layouts import Layouts
 from .objects import attributes, instance_dict, is_a, native_member, public_name
-from .roots import IsOwnFile, is_own_class, read_locals, scope_name
+from .roots import IsOwnFile, is_own_class, scope_name
+from .variables import read_locals
 
 _MAX_KEY_LENGTH = 40
 """A longer key is data rather than a name."""
@@ -61,7 +62,7 @@ def _part(value: Any, ahead: Sequence[Any], is_namespace: bool) -> Tuple[str, in
     if special:
         return special
     frame = _frame_of(value)
-    named = list(read_locals(frame, is_this_thread=False).items()) if frame else attributes(value)
+    named = list(read_locals(frame).items()) if frame else attributes(value)
     for name, held in named:
         if held is child:
             return "." + name, 1

@@ -1,15 +1,12 @@
 """Lists the places from which a program reaches its objects, the user's own first."""
 
-import ctypes
-import inspect
 import os
 import sys
 import types
-from functools import partial
-from operator import methodcaller
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Tuple
 
 from .objects import instance_dict, is_a, module_file, module_name, module_of, public_name
+from .variables import read_locals
 
 HERE = os.path.dirname(__file__) + os.sep
 _AGENT = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -32,23 +29,6 @@ def is_own_class(cls: type, is_own_file: IsOwnFile) -> bool:
     return path is not None and is_own_file(path)
 
 
-def read_locals(frame: Any, is_this_thread: bool = True) -> Dict[str, Any]:
-    """Returns a copy of a frame's variables."""
-    is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
-    if not (is_function and (3, 11) <= sys.version_info < (3, 13)):
-        return dict(frame.f_locals) if is_function or type(frame.f_locals) is dict else {}
-    # A traced frame would later write its snapshot back, over what other threads have assigned to its
-    # closure since. So that is done at once, and through map(), in which no other thread can run.
-    read = partial(getattr, frame, "f_locals")
-    write_back = partial(ctypes.pythonapi.PyFrame_LocalsToFast, ctypes.py_object(frame), 0)
-    snapshot, _ = map(methodcaller("__call__"), (read, write_back))
-    copy = dict(snapshot)
-    # The snapshot keeps alive what the program goes on to delete. It is emptied unless `locals()` shares it.
-    if is_this_thread and sys.getrefcount(snapshot) <= 3:
-        snapshot.clear()
-    return copy
-
-
 def scope_name(frame: Any) -> str:
     """Returns the name of a frame's variables, such as "train.main.<locals>"."""
     module, code = dict.get(frame.f_globals, "__name__"), frame.f_code
@@ -62,7 +42,6 @@ def _frames() -> Iterator[Tuple[str, Root]]:
         stack: List[Any] = [innermost]
         while stack[-1].f_back:
             stack.append(stack[-1].f_back)
-        is_this_thread = innermost.f_code.co_filename.startswith(HERE)
         for frame in reversed(stack):
             path = frame.f_code.co_filename
             if path.startswith(HERE):
@@ -70,7 +49,7 @@ def _frames() -> Iterator[Tuple[str, Root]]:
             if frame.f_code.co_name == "<module>":  # runpy and exec run code that is in no module.
                 yield path, (os.path.splitext(os.path.basename(path))[0], frame.f_globals)
             else:
-                yield path, (scope_name(frame), read_locals(frame, is_this_thread))
+                yield path, (scope_name(frame), read_locals(frame))
         stack.clear()  # It holds this very frame, which would make a cycle.
     innermost = frame = None  # type: ignore[assignment]
 
