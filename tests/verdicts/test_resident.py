@@ -9,8 +9,8 @@ MIB = 1 << 20
 TURNS = list(range(100, 3300, 100))
 
 
-def kind_of(held, garbage=0):
-    heap = [garbage * (index % 2) for index in range(len(TURNS))]
+def kind_of(held, garbage=0, period=2):
+    heap = [garbage * (index % period) for index in range(len(TURNS))]
     gauge = {"resident": [level - counted for level, counted in zip(held, heap, strict=True)]}
     series = Series(x=TURNS, seconds=TURNS, ledger={"heap": heap}, gauge=gauge, held=held, capacity=held)
     return read_resident(series, [])[0].trend.kind
@@ -23,6 +23,12 @@ def kind_of(held, garbage=0):
 )
 def test_growth_within_the_swing_of_garbage_is_not_yet_a_leak(rate, garbage, kind):
     assert kind_of([40 * MIB + rate * turn for turn in TURNS], garbage) == kind
+
+
+@pytest.mark.parametrize(("period", "kind"), [(5, "unsure"), (8, "unsure"), (20, "growing")])
+def test_garbage_that_builds_up_slowly_is_churn_if_it_is_collected_more_than_once(period, kind):
+    held = [40 * MIB + 2000 * turn for turn in TURNS]
+    assert kind_of(held, garbage=3 * MIB // (period - 1), period=period) == kind
 
 
 @pytest.mark.parametrize("steps", [(2000, 2300), (1800, 2300, 2900)])

@@ -22,8 +22,8 @@ _MIN_SHARE_TAKEN = 0.5
 """A leak must keep asking for memory. It does so in blocks, so it may have asked for less than it holds."""
 _MAX_FIRST_TOUCH = 768 * MIB
 """With this much in the judged half, 1.5 GiB have been filled. That is taken for an arena, not a buffer."""
-_CHURN_SHARE = 0.5
-"""An arena's new blocks add up to its growth, so no more than two of them are each this share of it."""
+_CHURN_SHARE, _CHURN_FALLS = 0.5, 2
+"""Garbage builds up slowly and is freed at once. A heap that falls only once has ended a phase instead."""
 _WARM_UP_SHARE = 1 / 32
 """A buffer that is allocated in this first part of a loop is set-up."""
 
@@ -50,10 +50,10 @@ def _usual_rate(points: Sequence[Point]) -> float:
     return max(median(slopes), sum(slopes) / len(slopes))
 
 
-def _is_within_churn(beyond: Sequence[Point], growth: float) -> bool:
-    """Returns whether the heap often swings by so much that the growth may be only a new peak of garbage."""
-    half = [level for x, level in beyond if x >= beyond[-1][0] / 2]
-    return sum(a - b >= _CHURN_SHARE * growth for a, b in pairwise(half)) >= MIN_RISES
+def _is_within_churn(counted: Sequence[Point], growth: float) -> bool:
+    """Returns whether the heap often falls by so much that the growth may be only a new peak of garbage."""
+    half = [level for x, level in counted if x >= counted[-1][0] / 2]
+    return sum(a - b >= _CHURN_SHARE * growth for a, b in pairwise(half)) >= _CHURN_FALLS
 
 
 def read_resident(series: Series, others: Sequence[Reading]) -> list[Reading]:
@@ -77,7 +77,8 @@ def read_resident(series: Series, others: Sequence[Reading]) -> list[Reading]:
         )
         taken = rows[-1][3] - warm - explained * rows[-1][0]
         trend, filling = beyond_explained(replace(trend, rate=rate, growth=growth), explained, taken)
-        if trend.kind == "growing" and _is_within_churn(beyond, growth):
+        counted = [(x, whole - unexplained) for x, whole, unexplained, _ in rows]
+        if trend.kind == "growing" and _is_within_churn(counted, growth):
             trend = replace(trend, kind="unsure", settled=False)
     else:
         rest = read_trend(beyond, SCALE)
