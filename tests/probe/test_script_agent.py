@@ -56,6 +56,18 @@ for number in range(1, 257):
 os.close(file)
 time.sleep(0.2)
 """
+# Native code holds each picture until the next turn, so the search suspects it.
+LENDS_A_PICTURE = """import ctypes, time
+api, kept, picture = ctypes.pythonapi, [], bytearray(100_000)
+api.Py_IncRef.argtypes = api.Py_DecRef.argtypes = [ctypes.c_void_p]
+api.Py_IncRef(id(picture))
+for _ in range(300):
+    lent, picture = id(picture), bytearray(100_000)
+    api.Py_DecRef(lent)
+    api.Py_IncRef(id(picture))
+    kept.append(bytes(300))
+    time.sleep(0.002)
+"""
 DEFINES_BY_EXEC = """import time
 kept = []
 def main():
@@ -95,6 +107,13 @@ def test_a_search_that_outlasts_its_loop_leaves_no_step_in_the_next_loop(judge_s
     result = judge_script(BRIEF_LOOP_FIRST)
     assert result["status"] == "clean" and "a turn of the loop at app.py:5" in result["reason"]
     assert largest_step(result, per_turn=0) < LARGEST_STEP
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_search_lets_go_of_a_suspect_that_the_loop_has_dropped(judge_script, python):
+    result = judge_script(LENDS_A_PICTURE, python)
+    assert largest_step(result, per_turn=350) < 50_000
+    assert [leak["holder"] for leak in result["leaks"]] == ["app.kept (list)"]
 
 
 def test_garbage_from_set_up_hides_no_leak_in_a_short_loop(judge_script):

@@ -65,6 +65,10 @@ class Search:
             self._failure = _unsearched(error)
         return self.is_watching
 
+    def drop_dead_suspects(self) -> None:
+        """Comes before a reading of memory, in which the search must keep nothing of the program's alive."""
+        self._calls.drop_dead_suspects()
+
     def finish(self, turns: int, watched_turns: Optional[int] = None) -> List[Finding]:
         """Returns what grew. Without `watched_turns`, each watched line is taken to run once a turn."""
         # Garbage that the loop freezes is never collected, and is not listed while it is frozen.

@@ -26,6 +26,8 @@ _MAX_OBJECTS = 512
 _MAX_REFERENTS = 64
 """A few items of a large container show what happens to all of them."""
 _MAX_SUSPECTS = 4096
+_OWN_REFERENCES = 2
+"""These are the watch's reference to a suspect, and getrefcount's."""
 _MAX_CPU_SECONDS = 0.5
 """The watch slows each line by up to a millisecond, and ends after this long."""
 _NOT_DATA = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.FrameType)
@@ -145,6 +147,13 @@ class CallWatch:
         if not file or is_standard or self._is_own_file(file):
             return None
         return f"{name} {version}" if isinstance(version, str) else name
+
+    def drop_dead_suspects(self) -> None:
+        """Lets go of the suspects that nothing else holds any more, which the program would have freed."""
+        for key in list(self._kept):
+            if sys.getrefcount(self._kept.get(key)) <= _OWN_REFERENCES:
+                self.suspects.pop(key, None)
+                self._kept.pop(key, None)
 
     def release(self) -> List[Any]:
         """Ends the watch, and hands over the only references that it has to the suspects."""

@@ -133,6 +133,8 @@ class Recorder:
             self._probe.leakmatrix_line(AGENT_LINE)
             if marker.turns > 1:
                 progress, window = self._progress_of(marker, started), self._window_on(marker)
+                if self._window:
+                    self._window.drop_dead_suspects()
                 if not (window and window.is_settling):  # The search takes memory while it watches turns.
                     progress.note(self._levels.read())
                     self._levels.allow_for_trimming()

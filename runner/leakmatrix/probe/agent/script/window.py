@@ -56,6 +56,10 @@ class Window:
         self._probe.leakmatrix_trace(1)
         self._last_turn = self.marker.turns, time.monotonic()
 
+    def drop_dead_suspects(self) -> None:
+        if self._search:
+            self._search.drop_dead_suspects()
+
     def advance(self, frame: FrameType) -> None:
         """Has the supervisor note the sites' amounts: once when the loop has settled, and once at the end."""
         turns, is_first, self.is_settling = self.marker.turns, self.is_settling, False
