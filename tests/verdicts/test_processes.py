@@ -119,6 +119,25 @@ def test_what_threads_free_before_the_main_work_is_no_leak_on_a_busy_machine():
     assert course(life.model_copy(update={"cpu_after_ns": 179_497_360}), "heap", False) == "levelled"
 
 
+@pytest.mark.parametrize(
+    ("rising_ms", "cpu_after_ms", "kind"),
+    [(62, 60, "levelled"), (400, 60, "levelled"), (5000, 60, "unsure"), (62, 20, "growing")],
+)
+def test_memory_that_is_freed_before_as_much_work_again_is_never_a_leak(rising_ms, cpu_after_ms, kind):
+    life = Lifetime(
+        process="app",
+        peak=234_881_024,
+        highs=224,
+        rising=(rising_ms * 10**6, 456),
+        last_gap=(300_969, 1),
+        plateau=(9_059_199, 37),
+        cpu_ns=(3_488_305, 36_880_110, 5_740_428),
+        freed=True,
+        cpu_after_ns=cpu_after_ms * 10**6,
+    )
+    assert course(life, "heap", False) == kind
+
+
 @pytest.mark.parametrize(("highs", "status"), [(21, "clean"), (2000, "leak")])
 def test_a_program_that_ends_before_the_first_sample_is_judged_by_its_sites(highs, status):
     life = Lifetime(

@@ -25,6 +25,8 @@ _OVERDUE_GAPS = 2.5
 """A site has stopped only once it has been flat for this many times its last gap between highs."""
 _LOOP_NS = 50e6
 """A site that rose for this long was in a loop that does work, and not in a burst of allocations."""
+_STRETCHED_BURST_NS = 10 * _LOOP_NS
+"""A busy machine may stretch a burst to this long, though it takes no more CPU time."""
 _WORK_NS = 2e6
 """A process that takes more CPU time than this after a burst was freed does more than print and return."""
 _HELPER_SHARE = 0.1
@@ -76,6 +78,8 @@ def course(life: Lifetime, resource: Resource, was_stopped: bool) -> Literal["gr
     is_long, on_host = life.rising[0] >= _LOOP_NS, resource in ("heap", "mapped")
     if on_host and life.cpu_after_ns > (rising / ONE_TIME_SHARE if is_long else _WORK_NS):
         return "levelled"  # It was freed before the program's main work.
+    if on_host and life.cpu_after_ns > max(rising, _WORK_NS):
+        return "levelled" if life.rising[0] < _STRETCHED_BURST_NS else "unsure"
     if is_still_rising(life):
         is_wind_down = on_host and life.freed and before >= _LOOP_NS and rising < before * _PLATEAU_SHARE
         return "levelled" if is_wind_down else "growing"
