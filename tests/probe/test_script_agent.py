@@ -37,7 +37,8 @@ for _ in range(10):
     time.sleep(0.02)
 """
 # Each search of its many objects takes megabytes, which stay resident when they are freed.
-LARGE_HEAP = """import ctypes, time
+LARGE_HEAP = """import ctypes, gc, time
+gc.disable()
 table = [[number] for number in range(300_000)]
 kept, libc = [], ctypes.CDLL(None)
 time.sleep(0.5)
@@ -55,6 +56,17 @@ for number in range(1, 257):
     time.sleep(0.005 * (number < 256))
 os.close(file)
 time.sleep(0.2)
+"""
+# Most of its samples come before the supervisor has twice looked at the worker.
+FAST_WORKER = """import os, time
+time.sleep(2)
+if not os.fork():
+    file, frame = os.memfd_create("frames"), bytes(500)
+    ends = time.monotonic() + 3
+    while time.monotonic() < ends:
+        written = os.write(file, frame) + sum(range(2000))
+    os._exit(0)
+os.wait()
 """
 # Native code holds each picture until the next turn, so the search suspects it.
 LENDS_A_PICTURE = """import ctypes, time
@@ -130,15 +142,20 @@ def test_the_search_for_a_holder_leaves_no_step_in_resident_memory(run, write, t
     (job,) = (ran.folder / "jobs").glob("app*.json")
     (recording,) = json.loads(job.read_text())["samples"]["recordings"]
     (loop,) = recording["activity"]["loops"]
-    held = dict(zip(loop["series"]["x"], loop["series"]["held"], strict=True))
-    before_any_search, after_all = held[16], held[max(held)]
-    assert abs(after_all - before_any_search) < 1 << 20
+    first, *later = loop["series"]["held"]
+    assert max(later) - first < 1 << 20 and first - later[-1] < 1 << 20
 
 
 def test_what_a_script_frees_just_after_its_loop_hides_no_leak_of_resident_memory(judge_script):
     result = judge_script(ENDS_AT_A_SAMPLE)
     assert result["status"] == "leak", result["reason"]
     assert result["leaks"][0]["per_iteration"] == pytest.approx(100_000, rel=0.15)
+
+
+def test_a_fast_loop_in_a_late_process_has_its_resident_memory_judged(judge_script):
+    result = judge_script(FAST_WORKER)
+    assert result["status"] == "leak", result["reason"]
+    assert result["leaks"][0]["per_iteration"] == pytest.approx(500, rel=0.15)
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="exec no longer defines a function's variables")

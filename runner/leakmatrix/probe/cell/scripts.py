@@ -51,6 +51,8 @@ class _Log:
         self.snapshots: List[Snapshot] = []
         self.exited_at: Optional[float] = None
         self.own_cpu_s = 0.0
+        self.polled = _Polled()
+        """The last readings that cannot have been taken during a search of the agent's."""
 
 
 class ScriptLogs:
@@ -69,6 +71,12 @@ class ScriptLogs:
 
     def poll(self) -> None:
         """Takes in the new entries, and answers those that a process is waiting on."""
+        latest = {
+            process.pid: self._read(slot, process)
+            for slot, process in self._sampler.counters.living().items()
+            if process.serial in self._sampler.histories
+        }
+        self._polled = {**latest, **self._polled}
         for name in procfs.entries(self._folder):
             if name.endswith(".log") and name not in self._logs:
                 self._logs[name] = _Log(os.path.join(self._folder, name))
@@ -80,9 +88,7 @@ class ScriptLogs:
                 for line in lines:
                     log.offset += len(line) + 1
                     self._take(log, *json.loads(line.decode()))
-        self._polled = {
-            process.pid: self._read(process) for process in self._sampler.counters.living().values()
-        }
+        self._polled = latest
 
     def _take(self, log: _Log, kind: str, fields: Dict[str, Any]) -> None:
         marker = log.markers.get(fields.get("marker", 0))
@@ -105,21 +111,24 @@ class ScriptLogs:
                 self._blocks.stop()
             os.makedirs(log.path + ".seen", exist_ok=True)
         elif kind == "sample" and marker:
-            marker.rows.append(dict(fields, polled=self._polled.get(log.pid, _Polled())))
+            polled = self._polled.get(log.pid, log.polled)
+            log.polled = polled if polled.at >= fields["own_work_ended_at"] else log.polled
+            marker.rows.append(dict(fields, polled=log.polled))
         elif kind == "window" and marker:
             marker.window = fields, log.snapshots
             with open(self._blocks.lines_path, "w") as file:
                 file.writelines(json.dumps(self._line(*place)) + "\n" for place in fields["lines"])
 
-    def _read(self, process: Process) -> _Polled:
+    def _read(self, slot: int, process: Process) -> _Polled:
         """Returns the supervisor's last readings of a process."""
         sampler = self._sampler
+        at = sampler.seen_ns.get(slot, 0) / 1e9
         weight = sampler.histories[process.serial].latest
         device = sampler.gauge.get("device", [None])[-1]
         if not weight:
-            return _Polled(sampler.x[-1], device)
+            return _Polled(at, device)
         resident = weight.held - process.host_memory() - process.own_heap
-        return _Polled(sampler.x[-1], device, resident, weight.held, weight.capacity)
+        return _Polled(at, device, resident, weight.held, weight.capacity)
 
     def _amounts(self, pid: int) -> Dict[int, Tuple[int, int]]:
         counters = self._sampler.counters

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import time
 from typing import Any, Iterator, List
 
 from .. import collector
@@ -25,6 +26,8 @@ class Levels:
         """What the agent's windows hold, or have left behind."""
         self._own_resident = 0
         self._resident_before_own_work = 0
+        self.own_work_ended_at = 0.0
+        """The supervisor's readings from before this time may have a search's memory in them."""
         self.collections_before_loop = 0
         """A program that has turned its collector off may still call gc.collect() in its loop."""
         self.read()  # ctypes allocates when it first looks a function up.
@@ -75,3 +78,4 @@ class Levels:
         yield heap
         self.own_heap += self.settled_heap() - heap
         self._set_own_resident(self._resident() - self._resident_before_own_work)
+        self.own_work_ended_at = time.monotonic()

@@ -209,6 +209,7 @@ class Recorder:
             seconds=now - self._own_s,
             cpu_seconds=cpu - self._own_cpu_s,
             own_cpu_s=self._own_cpu_s,
+            own_work_ended_at=self._levels.own_work_ended_at,
             ledger=ledger,
             floors=floors,
             handles=handles,
