@@ -26,9 +26,9 @@ _SITES_KEPT = 12
 """This many are kept for each resource and pool. Further ones are too small to name."""
 _LOG_WINDOWS = 8
 """Blocks are followed for at least this many iterations, and the limits are checked as often."""
-_LOG_S, _MIN_LOGGED, _MAX_LOG_S = 3, 4, 30
+_LOG_S, _MIN_LOGGED, _MAX_LOG_S = 3, 4, 60
 """The log ends after 3 s if it has four iterations. TensorRT 8.5 takes seconds for each, since its stacks
-are slow to read."""
+are slow to read, and 15 s on a busy host."""
 _LOG_OVERSHOOT = 1.25
 """A large leak has taken its whole share of memory by now, and that share leaves more than this free."""
 
