@@ -15,6 +15,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import docker
@@ -75,6 +76,15 @@ def bare_seconds(loops, stacks, driver, scratch):
             subprocess.run([program, str(iterations)], env=os.environ | env, check=True)
             total += time.monotonic() - started
     return total
+
+
+def empty_process_seconds(program, at_once):
+    """How long a process takes that only starts CUDA and ends, when so many run side by side."""
+    command, env, count = [program, "0"], os.environ | CASES[0]["env"], 12
+    started = time.monotonic()
+    with ThreadPoolExecutor(at_once) as pool:
+        list(pool.map(lambda _: subprocess.run(command, env=env, check=True), range(count)))
+    return (time.monotonic() - started) / count
 
 
 def build_image(client, base, folders, driver):
@@ -145,6 +155,8 @@ def main():
         bare = bare_seconds(loops, stacks, access.driver, scratch)
         with driver_kept_loaded(discover()[0][0]):
             awake = bare_seconds(loops, stacks, access.driver, scratch)
+            alone, shared = (empty_process_seconds(Path(scratch, "bare"), at_once) for at_once in (1, 4))
+        print(f"A process with no iterations takes {alone:.3f} s, and {shared:.3f} s with four at once.")
         print(f"leakmatrix: {ours:.1f} s for {len(run['results'])} jobs; bare: {bare:.1f} s", flush=True)
         rows = [["Bare processes", f"{bare:.1f} s", f"leakmatrix takes {ours / bare:.2f}x"]]
         rows += [["The same, with the driver kept set up", f"{awake:.1f} s", f"{ours / awake:.2f}x"]]

@@ -40,6 +40,8 @@ def measure_truth(name, out):
     loop = LOOPS[name]
     command = [sys.executable, HERE / "truth.py", source(name), *loop.args.split()]
     env = os.environ | SHARING | loop.env | {"PYTHONMALLOC": "malloc"}
+    if loop.framework_leaks:  # The heap wavers by tens of kilobytes, which would swamp so small a rate.
+        env["TRUTH_STEPS"] = "2000"
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     if done.returncode:
         print(f"The truth of {name} could not be measured: {done.stderr[-500:]}", file=sys.stderr)

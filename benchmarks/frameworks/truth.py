@@ -13,9 +13,8 @@ import os
 import runpy
 import sys
 
-WARM_UP, STEPS = 200, 200
+WARM_UP, STEPS = 200, int(os.environ.get("TRUTH_STEPS", "200"))
 """Multiples of every period in the loops."""
-SCRIPT_STEPS = 20
 
 
 class Mallinfo(ctypes.Structure):
@@ -58,11 +57,7 @@ def script_levels(path):
     turns, levels = itertools.count(), []
 
     def on_line(frame, event, _):
-        if (
-            event == "line"
-            and frame.f_lineno == loop.lineno
-            and next(turns) in (SCRIPT_STEPS, 2 * SCRIPT_STEPS)
-        ):
+        if event == "line" and frame.f_lineno == loop.lineno and next(turns) in (WARM_UP, WARM_UP + STEPS):
             levels.append(counters())
             if len(levels) == 2:
                 sys.exit()
@@ -78,8 +73,7 @@ def main():
     sys.argv = sys.argv[1:]
     is_script = sys.argv[0].endswith("_script.py")
     before, after = (script_levels if is_script else loop_levels)(sys.argv[0])
-    steps = SCRIPT_STEPS if is_script else STEPS
-    print(json.dumps({name: (after[name] - before[name]) / steps for name in after}))
+    print(json.dumps({name: (after[name] - before[name]) / STEPS for name in after}))
 
 
 if __name__ == "__main__":
